@@ -1,0 +1,251 @@
+import { once, setMaxListeners } from 'node:events';
+import type { ClientRequest, IncomingMessage } from 'node:http';
+import { createInterface } from 'node:readline';
+import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { z } from 'zod';
+import type { Connection } from './connection.js';
+import { ApiError, messageOf } from './errors.js';
+import type { Kind, KubeObject } from './objects.js';
+
+const DEFAULT_DEADLINE_MS = 30_000;
+const MAX_THROTTLED_TRIES = 8;
+const PAGE_SIZE = 500;
+/** The server ends each watch after this long, so a longer silence means a dead connection. */
+const WATCH_SECONDS = 120;
+const WATCH_SILENCE_MS = (WATCH_SECONDS + 15) * 1000;
+
+/** Which objects of a kind. With no field set, all of them. */
+export interface Selection {
+  namespace?: string | undefined;
+  name?: string | undefined;
+  labels?: string | undefined;
+}
+
+export interface Address {
+  namespace?: string | undefined;
+  name: string;
+}
+
+export interface Manifest {
+  metadata: Address & Record<string, unknown>;
+  [field: string]: unknown;
+}
+
+export type WatchEvent<T> =
+  | { type: 'ADDED' | 'MODIFIED' | 'DELETED'; object: T; resourceVersion: string }
+  | { type: 'BOOKMARK'; resourceVersion: string };
+
+export interface ClientOptions {
+  /** Aborting it ends every call, in flight or later. */
+  signal?: AbortSignal;
+  deadlineMs?: number;
+  onResponse?: (method: string, code: number) => void;
+}
+
+interface Call {
+  method: string;
+  path: string;
+  body?: unknown;
+  contentType?: string;
+}
+
+const Page = z.object({
+  metadata: z.object({ resourceVersion: z.string(), continue: z.string().optional() }),
+  items: z.array(z.unknown()),
+});
+const RawEvent = z.object({ type: z.enum(['ADDED', 'MODIFIED', 'DELETED', 'BOOKMARK', 'ERROR']), object: z.unknown() });
+const Bookmark = z.object({ metadata: z.object({ resourceVersion: z.string() }) });
+const StatusReply = z.object({ kind: z.literal('Status') });
+
+/** Typed calls on any kind, each with a deadline. Only a 429 or an expired credential is sent again. */
+export class Client {
+  readonly #connection: Connection;
+  readonly #options: ClientOptions;
+
+  constructor(connection: Connection, options: ClientOptions = {}) {
+    this.#connection = connection;
+    this.#options = options;
+    if (options.signal) setMaxListeners(0, options.signal);
+  }
+
+  async get<T extends KubeObject>(kind: Kind<T>, address: Address): Promise<T> {
+    return kind.parse(await this.call({ method: 'GET', path: objectPath(kind, address) }));
+  }
+
+  async list<T extends KubeObject>(
+    kind: Kind<T>,
+    selection: Selection = {},
+  ): Promise<{ items: T[]; resourceVersion: string }> {
+    const items: T[] = [];
+    let token: string | undefined;
+    for (;;) {
+      const path = selectionPath(kind, selection, { limit: String(PAGE_SIZE), continue: token });
+      const page = Page.parse(await this.call({ method: 'GET', path }));
+      items.push(...page.items.map((item) => kind.parse(item)));
+      token = page.metadata.continue;
+      if (!token) return { items, resourceVersion: page.metadata.resourceVersion };
+    }
+  }
+
+  /** One watch request. It ends when the server closes it, and throws when it fails or falls silent. */
+  async *watch<T extends KubeObject>(
+    kind: Kind<T>,
+    selection: Selection,
+    resourceVersion: string,
+    signal: AbortSignal,
+  ): AsyncGenerator<WatchEvent<T>> {
+    const query = { watch: 'true', allowWatchBookmarks: 'true', timeoutSeconds: `${WATCH_SECONDS}`, resourceVersion };
+    const exchange = await this.#open({ method: 'GET', path: selectionPath(kind, selection, query) }, signal);
+    exchange.extend(WATCH_SILENCE_MS);
+    try {
+      for await (const line of createInterface({ input: exchange.response, crlfDelay: Infinity })) {
+        const { type, object: raw } = RawEvent.parse(JSON.parse(line));
+        if (type === 'ERROR') throw ApiError.fromStatus(raw);
+        if (type === 'BOOKMARK') {
+          yield { type, resourceVersion: Bookmark.parse(raw).metadata.resourceVersion };
+        } else {
+          const object = kind.parse(raw);
+          yield { type, object, resourceVersion: object.metadata.resourceVersion };
+        }
+      }
+    } finally {
+      exchange.finish();
+    }
+  }
+
+  async create<T extends KubeObject>(kind: Kind<T>, manifest: Manifest): Promise<T> {
+    const path = collectionPath(kind, manifest.metadata.namespace);
+    return kind.parse(await this.call({ method: 'POST', path, body: typed(kind, manifest) }));
+  }
+
+  /** Server-side apply, taking over any field that another manager holds. */
+  async apply<T extends KubeObject>(kind: Kind<T>, manifest: Manifest): Promise<T> {
+    const path = `${objectPath(kind, manifest.metadata)}?fieldManager=billet&force=true&fieldValidation=Strict`;
+    const body = typed(kind, manifest);
+    return kind.parse(await this.call({ method: 'PATCH', path, body, contentType: 'application/apply-patch+yaml' }));
+  }
+
+  /** A JSON merge patch. A `metadata.resourceVersion` in it makes it conditional. */
+  async patch<T extends KubeObject>(kind: Kind<T>, address: Address, body: object): Promise<T> {
+    const path = objectPath(kind, address);
+    return kind.parse(await this.call({ method: 'PATCH', path, body, contentType: 'application/merge-patch+json' }));
+  }
+
+  async replaceStatus<T extends KubeObject>(kind: Kind<T>, object: T, status: unknown): Promise<T> {
+    const { name, namespace, resourceVersion } = object.metadata;
+    const body = typed(kind, { metadata: { name, namespace, resourceVersion }, status });
+    return kind.parse(await this.call({ method: 'PUT', path: `${objectPath(kind, object.metadata)}/status`, body }));
+  }
+
+  /** Deletes this very object, never a later one of its name. Returns it if a finalizer still holds it. */
+  async delete<T extends KubeObject>(kind: Kind<T>, object: T): Promise<T | undefined> {
+    const body = { preconditions: { uid: object.metadata.uid } };
+    const reply = await this.call({ method: 'DELETE', path: objectPath(kind, object.metadata), body });
+    if (StatusReply.safeParse(reply).success) return undefined;
+    const remaining = kind.parse(reply);
+    return remaining.metadata.finalizers.length > 0 ? remaining : undefined;
+  }
+
+  async call(call: Call): Promise<unknown> {
+    const exchange = await this.#open(call);
+    try {
+      return JSON.parse(await text(exchange.response));
+    } finally {
+      exchange.finish();
+    }
+  }
+
+  async #open(call: Call, signal = this.#options.signal): Promise<Exchange> {
+    for (let tries = 1; ; tries++) {
+      const exchange = await this.#exchange(call, signal);
+      const { statusCode: code = 0, headers } = exchange.response;
+      this.#options.onResponse?.(call.method, code);
+      if (code < 300) return exchange;
+      const body = await text(exchange.response).finally(exchange.finish);
+      if (code === 401 && tries === 1) {
+        this.#connection.forgetCredentials();
+      } else if (code === 429 && tries < MAX_THROTTLED_TRIES) {
+        await sleep(Math.min(Number(headers['retry-after']) || 1, 30) * 1000, undefined, { signal });
+      } else if (headers['content-type']?.startsWith('application/json')) {
+        throw ApiError.fromStatus(JSON.parse(body));
+      } else {
+        throw new ApiError(code, '', `${call.method} ${call.path.split('?')[0]}: ${code} ${body.trim().slice(0, 200)}`);
+      }
+    }
+  }
+
+  async #exchange({ method, path, body, contentType }: Call, signal: AbortSignal | undefined): Promise<Exchange> {
+    signal?.throwIfAborted();
+    const headers = { accept: 'application/json', 'content-type': contentType ?? 'application/json' };
+    const payload = body === undefined ? undefined : JSON.stringify(body);
+    const request = await this.#connection.send({
+      method,
+      path,
+      headers: { ...headers, 'user-agent': 'billet', 'content-length': String(Buffer.byteLength(payload ?? '')) },
+      body: payload,
+    });
+    const guard = guardRequest(request, signal, this.#options.deadlineMs ?? DEFAULT_DEADLINE_MS);
+    try {
+      const [response] = (await once(request, 'response')) as [IncomingMessage];
+      return { response, ...guard };
+    } catch (cause) {
+      guard.finish();
+      throw new Error(`cannot reach the API server at ${this.#connection.server.host}: ${messageOf(cause)}`, { cause });
+    }
+  }
+}
+
+interface Guard {
+  /** Replaces the deadline with one `ms` from now. */
+  extend: (ms: number) => void;
+  finish: () => void;
+}
+
+type Exchange = Guard & { response: IncomingMessage };
+
+function guardRequest(request: ClientRequest, signal: AbortSignal | undefined, deadlineMs: number): Guard {
+  const abort = (): void => void request.destroy(new Error('the call was cancelled'));
+  const expireIn = (ms: number): NodeJS.Timeout =>
+    setTimeout(() => request.destroy(new Error(`no answer in ${ms / 1000} s`)), ms);
+  let timer = expireIn(deadlineMs);
+  // Once there is a response, its reader gets the error.
+  request.on('error', () => {});
+  signal?.addEventListener('abort', abort);
+  if (signal?.aborted) abort();
+  return {
+    extend(ms) {
+      clearTimeout(timer);
+      timer = expireIn(ms);
+    },
+    finish() {
+      clearTimeout(timer);
+      signal?.removeEventListener('abort', abort);
+      // A no-op once the response has ended and the socket is back in the pool.
+      request.destroy();
+    },
+  };
+}
+
+function typed({ apiVersion, kind }: Kind<KubeObject>, manifest: object): object {
+  return { apiVersion, kind, ...manifest };
+}
+
+function collectionPath({ apiVersion, plural }: Kind<KubeObject>, namespace: string | undefined): string {
+  const root = apiVersion.includes('/') ? `/apis/${apiVersion}` : `/api/${apiVersion}`;
+  return namespace ? `${root}/namespaces/${encodeURIComponent(namespace)}/${plural}` : `${root}/${plural}`;
+}
+
+function objectPath(kind: Kind<KubeObject>, { namespace, name }: Address): string {
+  return `${collectionPath(kind, namespace)}/${encodeURIComponent(name)}`;
+}
+
+function selectionPath(
+  kind: Kind<KubeObject>,
+  { namespace, name, labels }: Selection,
+  query: Record<string, string | undefined>,
+): string {
+  const all = { ...query, labelSelector: labels, fieldSelector: name && `metadata.name=${name}` };
+  const set = Object.entries(all).filter((entry): entry is [string, string] => entry[1] !== undefined);
+  return `${collectionPath(kind, namespace)}?${new URLSearchParams(set).toString()}`;
+}

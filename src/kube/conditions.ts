@@ -1,0 +1,46 @@
+import type { Condition } from './objects.js';
+
+export interface Cause {
+  reason: string;
+  message: string;
+}
+
+/** Where an object stands. One value, so that Ready, Reconciling and Stalled cannot contradict each other. */
+export interface Verdict extends Cause {
+  state: 'Ready' | 'Reconciling' | 'Stalled';
+}
+
+export interface Finding extends Cause {
+  type: string;
+  status: Condition['status'];
+}
+
+export const ready = (reason: string, message: string): Verdict => ({ state: 'Ready', reason, message });
+export const waiting = (reason: string, message: string): Verdict => ({ state: 'Reconciling', reason, message });
+export const stalled = (reason: string, message: string): Verdict => ({ state: 'Stalled', reason, message });
+
+export function finding(type: string, holds: boolean, { reason, message }: Cause): Finding {
+  return { type, status: holds ? 'True' : 'False', reason, message };
+}
+
+/** The three kstatus conditions for `verdict`, then `others`. A transition time moves only when its status does. */
+export function buildConditions(
+  previous: readonly Condition[],
+  verdict: Verdict,
+  others: Finding[],
+  { generation, now }: { generation: number; now: string },
+): Condition[] {
+  const quiet = { reason: verdict.reason, message: '' };
+  const findings = [
+    finding('Ready', verdict.state === 'Ready', verdict),
+    ...(['Reconciling', 'Stalled'] as const).map((type) =>
+      finding(type, verdict.state === type, verdict.state === type ? verdict : quiet),
+    ),
+    ...others,
+  ];
+  return findings.map((each) => {
+    const before = previous.find(({ type }) => type === each.type);
+    const lastTransitionTime = before?.status === each.status ? before.lastTransitionTime : now;
+    return { ...each, observedGeneration: generation, lastTransitionTime };
+  });
+}

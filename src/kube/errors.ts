@@ -1,0 +1,41 @@
+import { z } from 'zod';
+
+const Status = z.object({ code: z.number(), reason: z.string().default(''), message: z.string() });
+
+/** The API server answered, and said no. */
+export class ApiError extends Error {
+  constructor(
+    readonly code: number,
+    readonly reason: string,
+    message: string,
+  ) {
+    super(message);
+    this.name = 'ApiError';
+  }
+
+  static fromStatus(raw: unknown): ApiError {
+    const { code, reason, message } = Status.parse(raw);
+    return new ApiError(code, reason, message);
+  }
+}
+
+export function hasCode(error: unknown, ...codes: number[]): boolean {
+  return error instanceof ApiError && codes.includes(error.code);
+}
+
+/** The write was based on an old copy. The watch brings the new one, so this is no failure to report. */
+export function isStale(error: unknown): boolean {
+  return hasCode(error, 404, 409);
+}
+
+/** For `.catch`: turns the given HTTP codes into `undefined`. */
+export function ignoring(...codes: number[]): (error: unknown) => undefined {
+  return (error) => {
+    if (!hasCode(error, ...codes)) throw error;
+    return undefined;
+  };
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
