@@ -148,12 +148,12 @@ export class Client {
   }
 
   async call(call: Call): Promise<unknown> {
+    return JSON.parse(await this.callForText(call));
+  }
+
+  async callForText(call: Call): Promise<string> {
     const exchange = await this.#open(call);
-    try {
-      return JSON.parse(await text(exchange.response));
-    } finally {
-      exchange.finish();
-    }
+    return text(exchange.response).finally(exchange.finish);
   }
 
   async #open(call: Call, signal = this.#options.signal): Promise<Exchange> {

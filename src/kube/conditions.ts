@@ -15,10 +15,6 @@ export interface Finding extends Cause {
   status: Condition['status'];
 }
 
-export const ready = (reason: string, message: string): Verdict => ({ state: 'Ready', reason, message });
-export const waiting = (reason: string, message: string): Verdict => ({ state: 'Reconciling', reason, message });
-export const stalled = (reason: string, message: string): Verdict => ({ state: 'Stalled', reason, message });
-
 export function finding(type: string, holds: boolean, { reason, message }: Cause): Finding {
   return { type, status: holds ? 'True' : 'False', reason, message };
 }
@@ -43,4 +39,12 @@ export function buildConditions(
     const lastTransitionTime = before?.status === each.status ? before.lastTransitionTime : now;
     return { ...each, observedGeneration: generation, lastTransitionTime };
   });
+}
+
+/** The verdict that `conditions` were built from. */
+export function verdictOf(conditions: readonly Condition[]): Verdict | undefined {
+  const ready = conditions.find(({ type }) => type === 'Ready');
+  const isStalled = conditions.some(({ type, status }) => type === 'Stalled' && status === 'True');
+  const state = ready?.status === 'True' ? 'Ready' : isStalled ? 'Stalled' : 'Reconciling';
+  return ready && { state, reason: ready.reason, message: ready.message };
 }

@@ -47,7 +47,8 @@ export class EventRecorder {
     const series = this.#seriesFor(object, `${reason}\n${message}`, now);
     if (!series) return;
     const count = ++series.count;
-    if ((count > EAGER_REPEATS && !Number.isInteger(Math.log2(count))) || this.#limit.pendingCount > MAX_BACKLOG) return;
+    if ((count > EAGER_REPEATS && !Number.isInteger(Math.log2(count))) || this.#limit.pendingCount > MAX_BACKLOG)
+      return;
     const event = {
       metadata: { name: series.name, namespace },
       involvedObject: { apiVersion: kind.apiVersion, kind: kind.kind, name, namespace, uid },

@@ -86,7 +86,11 @@ export class Election {
       } else if (lease.spec.holderIdentity === identity) {
         await this.#update(lease, spec);
       } else if (this.#isFree(lease)) {
-        await this.#update(lease, { ...spec, acquireTime: renewTime, leaseTransitions: lease.spec.leaseTransitions + 1 });
+        await this.#update(lease, {
+          ...spec,
+          acquireTime: renewTime,
+          leaseTransitions: lease.spec.leaseTransitions + 1,
+        });
       } else {
         onTaken?.();
         return undefined;
@@ -100,7 +104,8 @@ export class Election {
 
   #isFree({ metadata, spec }: Lease): boolean {
     const now = this.#options.clock.elapsed();
-    if (this.#seen?.version !== metadata.resourceVersion) this.#seen = { version: metadata.resourceVersion, since: now };
+    if (this.#seen?.version !== metadata.resourceVersion)
+      this.#seen = { version: metadata.resourceVersion, since: now };
     return spec.holderIdentity === '' || now - this.#seen.since >= LEASE_MS;
   }
 

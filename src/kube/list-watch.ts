@@ -4,9 +4,7 @@ import { hasCode } from './errors.js';
 import type { Kind, KubeObject } from './objects.js';
 
 export type ListWatchEvent<T> =
-  | WatchEvent<T>
-  | { type: 'LISTED'; items: T[]; resourceVersion: string }
-  | { type: 'FAILED'; error: unknown };
+  WatchEvent<T> | { type: 'LISTED'; items: T[]; resourceVersion: string } | { type: 'FAILED'; error: unknown };
 
 const FIRST_RETRY_MS = 100;
 const MAX_RETRY_MS = 5000;

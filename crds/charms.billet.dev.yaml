@@ -1,0 +1,145 @@
+# Generated from src/api by `npm run generate`. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: charms.billet.dev
+spec:
+  group: billet.dev
+  scope: Namespaced
+  names:
+    kind: Charm
+    plural: charms
+    shortNames:
+      - bcharm
+    categories:
+      - billet
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Ready
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+          type: string
+        - name: Charm
+          jsonPath: .status.name
+          type: string
+        - name: Digest
+          jsonPath: .status.digest
+          type: string
+          priority: 1
+        - name: Age
+          jsonPath: .metadata.creationTimestamp
+          type: date
+        - name: Reason
+          jsonPath: .status.conditions[?(@.type=="Ready")].reason
+          type: string
+          priority: 1
+        - name: Message
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+          type: string
+      schema:
+        openAPIV3Schema:
+          description: "A Juju machine charm: the code that installs and runs a workload."
+          type: object
+          properties:
+            apiVersion:
+              type: string
+              description: billet.dev/v1alpha1
+            kind:
+              type: string
+              description: Charm
+            metadata:
+              type: object
+              properties:
+                name:
+                  type: string
+                  maxLength: 253
+            spec:
+              type: object
+              properties:
+                files:
+                  type: object
+                  additionalProperties:
+                    type: string
+                    description: The text of the file.
+                  description: "The charm itself, by path. dispatch, hooks, actions and files that begin with #! are executable."
+                url:
+                  type: string
+                  maxLength: 2048
+                  pattern: ^https?:\/\/[^/\s]+\S*$
+                  description: Where to fetch a packed charm (a .charm file).
+                sha256:
+                  type: string
+                  pattern: ^[0-9a-fA-F]{64}$
+                  description: The SHA-256 of the file at url, in hex.
+                charmhub:
+                  type: object
+                  description: "A charm on Charmhub, by name, channel and revision. Not supported yet: setting it stalls the object."
+                  x-kubernetes-preserve-unknown-fields: true
+              description: Where the charm comes from.
+              x-kubernetes-validations:
+                - rule: "[has(self.files), has(self.url), has(self.charmhub)].exists_one(x, x)"
+                  message: set exactly one of files, url, charmhub
+                - rule: has(self.url) == has(self.sha256)
+                  message: url and sha256 must be set together
+            status:
+              default: {}
+              type: object
+              properties:
+                observedGeneration:
+                  default: -1
+                  description: The metadata.generation that this status describes; -1 at first.
+                  type: integer
+                conditions:
+                  default: []
+                  description: Ready, Reconciling and Stalled by the kstatus rules. Ready carries the root cause.
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                        description: What the condition is about.
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                        description: Whether it holds.
+                      reason:
+                        type: string
+                        description: The cause, as one word for programs.
+                      message:
+                        type: string
+                        description: The cause, for people.
+                      observedGeneration:
+                        type: integer
+                        description: The metadata.generation that it describes.
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                        description: When status last changed.
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - observedGeneration
+                      - lastTransitionTime
+                    description: One condition.
+                name:
+                  type: string
+                  description: The name in metadata.yaml.
+                digest:
+                  type: string
+                  description: Identifies the content. Units upgrade when it changes.
+              description: What billet has observed.
+          required:
+            - spec

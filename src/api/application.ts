@@ -1,0 +1,92 @@
+import { z } from 'zod';
+import { provisioningFields } from './constraints.js';
+import { handledRetry, objectName, reference, reserved, Workload } from './fields.js';
+import { MACHINE_NAME_LENGTH } from './machine.js';
+import { commonStatus, defineKind, type Resource } from './resource.js';
+
+const MAX_REPLICAS = 10_000;
+const NAME_LENGTH = 50;
+/** Juju's rule. No part after a hyphen is all digits, so `web-0` can only be a unit. */
+const NAME_PATTERN = '^[a-z][a-z0-9]*(-[a-z0-9]*[a-z][a-z0-9]*)*$';
+
+const Placement = z.object({
+  machine: objectName('A declared Machine. Without it, the unit gets a new one.', MACHINE_NAME_LENGTH).optional(),
+  container: z
+    .enum(['lxd'])
+    .describe('Put the unit in a container on that machine. Not supported yet: setting it stalls the object.')
+    .optional(),
+});
+export type Placement = z.infer<typeof Placement>;
+
+export const ApplicationSpec = z
+  .object({
+    charmRef: reference('Charm').describe('The Charm to run. Units upgrade in place when it changes.'),
+    replicas: z.int().min(0).max(MAX_REPLICAS).default(1).describe('How many units to run.'),
+    config: z
+      .record(z.string(), z.unknown())
+      .describe("Values for the charm's options, checked against its config.yaml.")
+      .optional(),
+    placement: z
+      .array(Placement.describe('Where one unit goes.'))
+      .max(MAX_REPLICAS)
+      .describe('One entry a unit. Further units get new machines. A change never moves a unit that has run.')
+      .optional(),
+    ...provisioningFields,
+    updateStatusSeconds: z
+      .int()
+      .min(1)
+      .max(86_400)
+      .default(300)
+      .describe('How often an idle unit runs its update-status hook.'),
+    expose: reserved('Opens the ports of its units to given networks.'),
+    trust: z
+      .boolean()
+      .describe("Lets the charm read the cloud's credentials. Not supported yet: true stalls the object.")
+      .optional(),
+    bindings: reserved('The space of each endpoint.'),
+    resources: reserved("The charm's file resources."),
+    storage: reserved("The charm's storage."),
+    secretRefs: z
+      .array(reference('Secret').describe('A Secret that the charm may read.'))
+      .max(256)
+      .describe('Secrets granted to the charm. Not supported yet: setting it stalls the object.')
+      .optional(),
+  })
+  .describe('What to run, how many times, and where.');
+export type ApplicationSpec = z.infer<typeof ApplicationSpec>;
+
+export const ApplicationStatus = z.object({
+  ...commonStatus,
+  replicas: z.int().describe('How many units exist, less those being deleted.').optional(),
+  readyReplicas: z.int().describe('How many of them are Ready for the current charm and config.').optional(),
+  selector: z.string().describe('The label selector of its Units, for the scale subresource.').optional(),
+  workload: Workload.describe('The worst workload state among its units.').optional(),
+  version: z.string().describe('The version of the workload, as the charm reports it.').optional(),
+  charmDigest: z.string().describe('The content of the Charm that this status takes into account.').optional(),
+  handledRetry,
+});
+export type ApplicationStatus = z.infer<typeof ApplicationStatus>;
+
+export type Application = Resource<ApplicationSpec, ApplicationStatus>;
+
+export const applicationKind = defineKind({
+  kind: 'Application',
+  shortName: 'bapp',
+  description: 'A charm, run as a number of units.',
+  spec: ApplicationSpec,
+  status: ApplicationStatus,
+  scale: true,
+  rules: [
+    {
+      rule: `size(self.metadata.name) <= ${NAME_LENGTH} && self.metadata.name.matches('${NAME_PATTERN}')`,
+      message: `an Application's name has at most ${NAME_LENGTH} lower-case letters, digits and hyphens, begins with a letter, and has a letter in each part between hyphens`,
+    },
+  ],
+  columns: [
+    { name: 'Workload', jsonPath: '.status.workload.state' },
+    { name: 'Wanted', jsonPath: '.spec.replicas', type: 'integer' },
+    { name: 'Up', jsonPath: '.status.readyReplicas', type: 'integer' },
+    { name: 'Charm', jsonPath: '.spec.charmRef.name' },
+    { name: 'Version', jsonPath: '.status.version', wide: true },
+  ],
+});

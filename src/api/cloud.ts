@@ -1,0 +1,94 @@
+import { z } from 'zod';
+import { reference, reserved } from './fields.js';
+import { commonStatus, defineKind, exactlyOneOf, type Resource, withRules } from './resource.js';
+
+export const PROVIDERS = ['local', 'ssh', 'lxd', 'aws', 'azure', 'openstack', 'maas'] as const;
+export type ProviderName = (typeof PROVIDERS)[number];
+
+export const LocalSettings = z.object({
+  maxInstances: z.int().min(0).default(20).describe('The most instances that this Cloud may hold.'),
+  allowRemoteCharms: z
+    .boolean()
+    .default(false)
+    .describe("Run charms that come from a URL. They run unconfined, as the operator's own user."),
+});
+export type LocalSettings = z.infer<typeof LocalSettings>;
+
+const Space = z.object({
+  name: z.string().min(1).max(63).describe('The name that constraints use.'),
+  subnets: z
+    .array(z.string().max(49).meta({ format: 'cidr', description: 'A subnet in CIDR notation.' }))
+    .max(256)
+    .default([])
+    .describe('The subnets in this space.'),
+});
+export type Space = z.infer<typeof Space>;
+
+export const CloudSpec = z
+  .object({
+    local: LocalSettings.describe("Instances are processes on the operator's host. For development.").optional(),
+    ssh: reserved('Existing hosts, reached over SSH.'),
+    lxd: reserved('LXD or Incus.'),
+    aws: reserved('Amazon EC2.'),
+    azure: reserved('Azure virtual machines.'),
+    openstack: reserved('OpenStack Nova.'),
+    maas: reserved('MAAS.'),
+    credentialsRef: reference('Secret').describe("The Secret with the cloud's credentials.").optional(),
+    bootScript: z
+      .string()
+      .max(8192)
+      .describe('Runs on each new instance before the agent. If it fails, so does provisioning, with its stderr.')
+      .optional(),
+    joinTimeoutSeconds: z
+      .int()
+      .min(1)
+      .max(86_400)
+      .default(1800)
+      .describe('How long an instance has to boot and for its agent to join.'),
+    spaces: z
+      .array(Space.describe('A named set of subnets.'))
+      .max(256)
+      .meta({
+        description: 'The network spaces that constraints may ask for.',
+        'x-kubernetes-list-type': 'map',
+        'x-kubernetes-list-map-keys': ['name'],
+      })
+      .optional(),
+  })
+  .meta(
+    withRules('The provider, and how its instances boot.', exactlyOneOf(PROVIDERS), {
+      rule: PROVIDERS.map((name) => `has(self.${name}) == has(oldSelf.${name})`).join(' && '),
+      message: 'the provider of a Cloud cannot be changed',
+    }),
+  );
+export type CloudSpec = z.infer<typeof CloudSpec>;
+
+export const CloudStatus = z.object({
+  ...commonStatus,
+  provider: z.string().describe('The provider in use.').optional(),
+  instances: z.int().describe("How many of this model's instances the cloud holds.").optional(),
+  unclaimedInstances: z
+    .array(z.string().describe("The cloud's id of the instance."))
+    .describe('Up to 50 instances that no Machine claims. billet reports them, and never destroys them.')
+    .optional(),
+  credentialsSecret: z.string().describe("The Secret that billet's finalizer holds for this Cloud.").optional(),
+});
+export type CloudStatus = z.infer<typeof CloudStatus>;
+
+export type Cloud = Resource<CloudSpec, CloudStatus>;
+
+export const cloudKind = defineKind({
+  kind: 'Cloud',
+  shortName: 'bcloud',
+  description: 'Where machines come from. A model may have several.',
+  spec: CloudSpec,
+  status: CloudStatus,
+  columns: [
+    { name: 'Provider', jsonPath: '.status.provider' },
+    { name: 'Instances', jsonPath: '.status.instances', type: 'integer' },
+  ],
+});
+
+export function providerOf(spec: CloudSpec): ProviderName | undefined {
+  return PROVIDERS.find((name) => spec[name] !== undefined);
+}

@@ -1,0 +1,35 @@
+export const GROUP = 'billet.dev';
+export const VERSION = 'v1alpha1';
+export const API_VERSION = `${GROUP}/${VERSION}`;
+
+export const FINALIZER = 'billet.dev/teardown';
+
+export const annotations = {
+  retry: 'billet.dev/retry',
+  skipHook: 'billet.dev/skip-hook',
+  forceDelete: 'billet.dev/force-delete',
+  keepInstance: 'billet.dev/keep-instance',
+  paused: 'billet.dev/paused',
+  /** On a Unit that may have run a hook. The value is the key of the instance that it ran on. */
+  ranOn: 'billet.dev/ran-on',
+  /** On a made Machine: identifies what it last took over from its Application's spec. */
+  inherited: 'billet.dev/inherited',
+} as const;
+
+export const labels = {
+  application: 'billet.dev/application',
+  incarnation: 'billet.dev/incarnation',
+  machine: 'billet.dev/machine',
+  /** On a Machine that the operator made: the Unit that it was made for. */
+  madeFor: 'billet.dev/made-for',
+  /** On a record Secret: the kind of its owner. */
+  record: 'billet.dev/record',
+} as const;
+
+interface Annotated {
+  metadata: { annotations: Record<string, string> };
+}
+
+export function isSet(object: Annotated | undefined, flag: 'forceDelete' | 'keepInstance' | 'paused'): boolean {
+  return object?.metadata.annotations[annotations[flag]]?.toLowerCase() === 'true';
+}

@@ -1,0 +1,57 @@
+import type { Readable } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import yauzl from 'yauzl';
+import { CharmError } from './error.js';
+import { checkTree, cleanPath, type TreeEntry } from './paths.js';
+
+export const MAX_ARCHIVE_BYTES = 1024 ** 3;
+const MAX_UNPACKED_BYTES = 4 * 1024 ** 3;
+const MAX_ENTRIES = 100_000;
+const MAX_LINK_BYTES = 1024;
+
+const FILE_TYPE_BITS = 0o170000;
+const LINK_TYPE = 0o120000;
+
+export interface ArchiveEntry extends TreeEntry {
+  size: number;
+  executable: boolean;
+  open(): Promise<Readable>;
+}
+
+/** Opens a packed charm, checks its limits and paths, and lends its entries to `use`. */
+export async function withArchive<T>(file: string, use: (entries: ArchiveEntry[]) => Promise<T>): Promise<T> {
+  const zip = await yauzl.openPromise(file, { lazyEntries: true, autoClose: false }).catch(asCharmError);
+  try {
+    return await use(await readEntries(zip).catch(asCharmError));
+  } finally {
+    zip.close();
+  }
+}
+
+async function readEntries(zip: yauzl.ZipFile): Promise<ArchiveEntry[]> {
+  if (zip.entryCount > MAX_ENTRIES) throw new CharmError(`the archive has more than ${MAX_ENTRIES} entries`);
+  const entries: ArchiveEntry[] = [];
+  let unpackedBytes = 0;
+  for await (const entry of zip.eachEntry()) {
+    const { fileName, uncompressedSize: size } = entry;
+    unpackedBytes += size;
+    if (unpackedBytes > MAX_UNPACKED_BYTES) throw new CharmError('the archive unpacks to more than 4 GiB');
+    const mode = entry.externalFileAttributes >>> 16;
+    const type = fileName.endsWith('/') ? 'folder' : (mode & FILE_TYPE_BITS) === LINK_TYPE ? 'link' : 'file';
+    if (type === 'link' && size > MAX_LINK_BYTES) throw new CharmError(`the link "${fileName}" is too long`);
+    const open = (): Promise<Readable> => zip.openReadStreamPromise(entry);
+    const target = type === 'link' ? await text(await open()) : undefined;
+    const path = cleanPath(fileName);
+    if (path !== '') entries.push({ path, type, target, size, executable: (mode & 0o100) !== 0, open });
+  }
+  checkTree(entries);
+  return entries;
+}
+
+function asCharmError(cause: NodeJS.ErrnoException): never {
+  // A system error, such as a full disk, is not the charm's fault.
+  if (cause instanceof CharmError || cause.syscall !== undefined) throw cause;
+  const escaping = /^(?:invalid relative|absolute) path: (.*)/s.exec(cause.message);
+  if (escaping) throw new CharmError(`the path "${escaping[1]}" leaves the charm`);
+  throw new CharmError(`the file is not a charm archive: ${cause.message}`, { cause });
+}

@@ -1,0 +1,49 @@
+import { createWriteStream } from 'node:fs';
+import { mkdir, rm, rmdir, symlink, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import pMap from 'p-map';
+import { type ArchiveEntry, withArchive } from './archive.js';
+
+const PARALLEL_FILES = 8;
+
+/** Remembers which paths came from an archive, as opposed to those that the charm made while it ran. */
+export interface Inventory {
+  read(): string[];
+  write(paths: string[]): void;
+}
+
+/** Unpacks over what is in `folder`. Only paths that an earlier archive brought, and this one lacks, are removed. */
+export function unpackCharm(file: string, folder: string, inventory: Inventory): Promise<void> {
+  return withArchive(file, async (entries) => {
+    const leaves = entries.filter(({ type }) => type !== 'folder');
+    const paths = new Set(leaves.map(({ path }) => path));
+    const obsolete = inventory.read().filter((path) => !paths.has(path));
+    // Both sets are on record while both may be on disk, so that a crash here leaves nothing unaccounted for.
+    inventory.write([...obsolete, ...paths]);
+    for (const path of obsolete) await removeWithEmptyParents(folder, path);
+    const folders = new Set(entries.map(({ path, type }) => (type === 'folder' ? path : dirname(path))));
+    for (const path of folders) await mkdir(join(folder, path), { recursive: true });
+    await pMap(leaves, (entry) => writeEntry(entry, join(folder, entry.path)), { concurrency: PARALLEL_FILES });
+    if (!paths.has('revision')) await writeFile(join(folder, 'revision'), '0');
+    inventory.write([...paths]);
+  });
+}
+
+async function writeEntry(entry: ArchiveEntry, destination: string): Promise<void> {
+  await rm(destination, { force: true, recursive: true });
+  if (entry.target !== undefined) return symlink(entry.target, destination);
+  // As in Juju, a hook is run even if whoever packed it lost its mode.
+  const executable = entry.executable || /^hooks\/[^/.]+$/.test(entry.path);
+  await pipeline(await entry.open(), createWriteStream(destination, { mode: executable ? 0o755 : 0o644 }));
+}
+
+async function removeWithEmptyParents(folder: string, path: string): Promise<void> {
+  try {
+    await rm(join(folder, path), { force: true });
+    for (let parent = dirname(path); parent !== '.'; parent = dirname(parent)) await rmdir(join(folder, parent));
+  } catch (error) {
+    const inUse = ['ENOTEMPTY', 'ENOENT', 'ENOTDIR', 'ERR_FS_EISDIR'];
+    if (!inUse.includes((error as NodeJS.ErrnoException).code ?? '')) throw error;
+  }
+}

@@ -1,0 +1,29 @@
+import { z } from 'zod';
+
+export const LINK_PATH = '/agent/v1/link';
+/** Followed by the SHA-256 of the archive. */
+export const CHARMS_PATH = '/agent/v1/charms/';
+
+/** `namespace/name` of the Machine that the caller claims to be. Its key is the bearer token. */
+export const MACHINE_HEADER = 'billet-machine';
+/** Sent until the operator has stored the agent's own key. */
+export const JOIN_TOKEN_HEADER = 'billet-join-token';
+
+/** The operator pings this often. Either end drops a link after this many pings' worth of silence. */
+export const PING_MS = 10_000;
+export const MISSED_PINGS = 3;
+
+export const MAX_MESSAGE_BYTES = 32 * 1024 * 1024;
+
+/** What an instance is born with: enough for its agent to find the gateway and prove who it is. */
+export const BootConfig = z.object({
+  /** `host:port` */
+  gateway: z.string(),
+  caCertificate: z.string(),
+  machine: z.string(),
+  joinToken: z.string(),
+});
+export type BootConfig = z.infer<typeof BootConfig>;
+
+/** The gateway's certificate has this name whatever its address, which can then change freely. */
+export const GATEWAY_SERVER_NAME = 'gateway.billet.internal';
