@@ -1,0 +1,74 @@
+import { createHash } from 'node:crypto';
+import { createWriteStream, mkdirSync, readdirSync, rmSync } from 'node:fs';
+import { rename, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import type { GatewayClient } from './gateway-client.js';
+
+const RETRY_MS = 2000;
+
+/** Charm archives, downloaded once for all the units on this machine, and outside the lock. */
+export class Archives {
+  readonly #present: Set<string>;
+  readonly #downloading = new Set<string>();
+  readonly #errors = new Map<string, string>();
+
+  constructor(
+    private readonly folder: string,
+    private readonly gateway: GatewayClient,
+  ) {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    this.#present = new Set(readdirSync(folder));
+  }
+
+  path(sha256: string): string | undefined {
+    return this.#present.has(sha256) ? join(this.folder, sha256) : undefined;
+  }
+
+  error(sha256: string): string | undefined {
+    return this.#errors.get(sha256);
+  }
+
+  /** Starts a download unless one is under way. `onChange` is called when it has ended, and when it may be retried. */
+  fetch(sha256: string, onChange: () => void): void {
+    if (this.#present.has(sha256) || this.#downloading.has(sha256)) return;
+    this.#downloading.add(sha256);
+    const finish = (): void => {
+      this.#downloading.delete(sha256);
+      onChange();
+    };
+    this.#download(sha256).then(finish, (error: Error) => {
+      this.#errors.set(sha256, error.message);
+      onChange();
+      setTimeout(finish, RETRY_MS);
+    });
+  }
+
+  keepOnly(wanted: Set<string>): void {
+    for (const name of [...this.#present, ...this.#errors.keys()].filter((each) => !wanted.has(each))) {
+      this.#present.delete(name);
+      this.#errors.delete(name);
+      rmSync(join(this.folder, name), { force: true });
+    }
+  }
+
+  async #download(sha256: string): Promise<void> {
+    const partial = join(this.folder, `${sha256}.downloading`);
+    const hash = createHash('sha256');
+    // One left by a crash is listed as present, and must not be cleared away under this download.
+    this.#present.delete(`${sha256}.downloading`);
+    try {
+      const response = await this.gateway.openArchive(sha256);
+      await pipeline(
+        response.on('data', (chunk: Buffer) => hash.update(chunk)),
+        createWriteStream(partial, { flush: true }),
+      );
+      if (hash.digest('hex') !== sha256) throw new Error('the archive does not have the expected SHA-256');
+      await rename(partial, join(this.folder, sha256));
+    } finally {
+      await rm(partial, { force: true });
+    }
+    this.#present.add(sha256);
+    this.#errors.delete(sha256);
+  }
+}

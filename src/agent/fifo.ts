@@ -1,0 +1,25 @@
+import { execFile } from 'node:child_process';
+import { constants, openSync } from 'node:fs';
+import { Socket } from 'node:net';
+import { promisify } from 'node:util';
+
+const MAX_LINE_LENGTH = 16 * 1024;
+
+export async function makeFifos(paths: string[]): Promise<void> {
+  await promisify(execFile)('mkfifo', ['-m', '600', ...paths]);
+}
+
+/** Reads a FIFO line by line. A line too long is passed on in pieces, so that memory stays bounded. */
+export function readFifo(path: string, access: 'O_RDONLY' | 'O_RDWR', onLine: (line: string) => void): Socket {
+  const socket = new Socket({ fd: openSync(path, constants[access] | constants.O_NONBLOCK), writable: false });
+  let partial = '';
+  socket.setEncoding('utf8');
+  socket.on('data', (chunk: string) => {
+    const lines = (partial + chunk).split('\n');
+    partial = lines.pop() ?? '';
+    if (partial.length > MAX_LINE_LENGTH) [lines[lines.length], partial] = [partial, ''];
+    lines.forEach((line) => onLine(line));
+  });
+  socket.on('end', () => partial !== '' && onLine(partial));
+  return socket;
+}

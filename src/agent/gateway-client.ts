@@ -1,0 +1,56 @@
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { existsSync, readFileSync } from 'node:fs';
+import type { IncomingMessage } from 'node:http';
+import https from 'node:https';
+import writeFileAtomic from 'write-file-atomic';
+import WebSocket from 'ws';
+import {
+  type BootConfig,
+  CHARMS_PATH,
+  GATEWAY_SERVER_NAME,
+  JOIN_TOKEN_HEADER,
+  LINK_PATH,
+  MACHINE_HEADER,
+  MAX_MESSAGE_BYTES,
+} from '../protocol/link.js';
+
+const SILENCE_MS = 30_000;
+
+/** Dials the gateway as this machine. */
+export class GatewayClient {
+  readonly #boot: BootConfig;
+  readonly #options: https.RequestOptions & { headers: Record<string, string> };
+
+  constructor(boot: BootConfig, keyFile: string) {
+    // On disk before it is first sent: the operator accepts one key for an instance, once.
+    if (!existsSync(keyFile)) writeFileAtomic.sync(keyFile, randomBytes(32).toString('hex'), { mode: 0o600 });
+    this.#boot = boot;
+    this.#options = {
+      ca: boot.caCertificate,
+      servername: GATEWAY_SERVER_NAME,
+      headers: { authorization: `Bearer ${readFileSync(keyFile, 'utf8')}`, [MACHINE_HEADER]: boot.machine },
+    };
+  }
+
+  openLink(): WebSocket {
+    return new WebSocket(`wss://${this.#boot.gateway}${LINK_PATH}`, {
+      ...this.#options,
+      headers: { ...this.#options.headers, [JOIN_TOKEN_HEADER]: this.#boot.joinToken },
+      handshakeTimeout: SILENCE_MS,
+      maxPayload: MAX_MESSAGE_BYTES,
+    });
+  }
+
+  async openArchive(sha256: string): Promise<IncomingMessage> {
+    const url = `https://${this.#boot.gateway}${CHARMS_PATH}${sha256}`;
+    const request = https.get(url, { ...this.#options, agent: false, timeout: SILENCE_MS });
+    request.on('timeout', () => request.destroy(new Error('the gateway fell silent')));
+    const [response] = (await once(request, 'response')) as [IncomingMessage];
+    // From here on, whoever reads the response gets the error.
+    request.on('error', () => {});
+    if (response.statusCode === 200) return response;
+    response.destroy();
+    throw new Error(`the gateway answered ${response.statusCode} ${response.statusMessage}`);
+  }
+}

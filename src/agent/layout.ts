@@ -1,0 +1,40 @@
+import { join } from 'node:path';
+
+/** Where the agent keeps things. Charms rely on Juju's `agents/unit-<app>-<n>/charm`, so that part is fixed. */
+export class Layout {
+  readonly bootConfig: string;
+  readonly key: string;
+  readonly journal: string;
+  readonly archives: string;
+  readonly units: string;
+  readonly tools: string;
+  /** FIFOs and other files that last no longer than the agent's process. */
+  readonly run: string;
+
+  constructor(readonly root: string) {
+    this.bootConfig = join(root, 'boot.json');
+    this.key = join(root, 'agent.key');
+    this.journal = join(root, 'journal.jsonl');
+    this.archives = join(root, 'archives');
+    this.units = join(root, 'agents');
+    this.tools = join(root, 'tools', 'billet');
+    this.run = join(root, 'run');
+  }
+
+  unit(name: string): UnitLayout {
+    const folder = join(this.units, `unit-${name.replace('/', '-')}`);
+    return {
+      folder,
+      charm: join(folder, 'charm'),
+      state: join(folder, 'state.json'),
+      inventory: join(folder, 'charm-files.json'),
+    };
+  }
+}
+
+export interface UnitLayout {
+  folder: string;
+  charm: string;
+  state: string;
+  inventory: string;
+}

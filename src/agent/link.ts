@@ -1,0 +1,64 @@
+import WebSocket from 'ws';
+import { type Goal, ToAgent } from '../protocol/goal.js';
+import { MISSED_PINGS, PING_MS } from '../protocol/link.js';
+import type { Report, ToOperator } from '../protocol/report.js';
+import type { GatewayClient } from './gateway-client.js';
+import type { Journal } from './journal.js';
+
+const FIRST_RETRY_MS = 100;
+/** Short, because the operator waits only so long for its agents after a restart. */
+const MAX_RETRY_MS = 3000;
+/** A gateway that refuses this machine is unlikely to change its mind soon. */
+const MAX_REFUSED_RETRY_MS = 20_000;
+
+export interface LinkHandlers {
+  onGoal(goal: Goal): void;
+  onClose(): void;
+}
+
+/** The one WebSocket to the operator, dialled again whenever it drops. */
+export class Link {
+  #socket: WebSocket | undefined;
+  #failures = 0;
+  #lastSent = '';
+  #lastError = '';
+
+  constructor(
+    private readonly gateway: GatewayClient,
+    private readonly journal: Journal,
+  ) {}
+
+  connect(handlers: LinkHandlers): void {
+    const socket = (this.#socket = this.gateway.openLink());
+    // Counted in ticks: after a freeze, the pings that queued up meanwhile get their turn first.
+    let missed = 0;
+    const watchdog = setInterval(() => ++missed > MISSED_PINGS && socket.terminate(), PING_MS);
+    socket.on('ping', () => (missed = 0));
+    socket.on('message', (data: Buffer) => {
+      const message = ToAgent.safeParse(JSON.parse(data.toString()));
+      if (!message.success) return this.journal.log('ERROR', `unreadable goal: ${message.error.message}`);
+      [missed, this.#failures, this.#lastError] = [0, 0, ''];
+      handlers.onGoal(message.data.goal);
+    });
+    socket.on('error', ({ message }) => {
+      if (message !== this.#lastError) this.journal.log('WARNING', `cannot reach the gateway: ${message}`);
+      this.#lastError = message;
+    });
+    socket.on('close', () => {
+      clearInterval(watchdog);
+      this.#lastSent = '';
+      handlers.onClose();
+      const limit = this.#lastError.endsWith(' 401') ? MAX_REFUSED_RETRY_MS : MAX_RETRY_MS;
+      const delay = Math.min(FIRST_RETRY_MS * 2 ** this.#failures++, limit);
+      setTimeout(() => this.connect(handlers), delay * (0.5 + Math.random() / 2));
+    });
+  }
+
+  /** Sends `report` unless this connection has just carried the same one. */
+  send(report: Report): void {
+    const message = JSON.stringify({ type: 'report', report } satisfies ToOperator);
+    if (this.#socket?.readyState !== WebSocket.OPEN || message === this.#lastSent) return;
+    this.#lastSent = message;
+    this.#socket.send(message);
+  }
+}

@@ -1,0 +1,61 @@
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import writeFileAtomic from 'write-file-atomic';
+import { z } from 'zod';
+import { unpackCharm } from '../charm/unpack.js';
+import type { Layout } from './layout.js';
+import { UnitState } from './unit-state.js';
+
+const DISCARDED = 'discarded-';
+
+/** The folders of the units on this machine. */
+export class UnitFiles {
+  constructor(private readonly layout: Layout) {
+    mkdirSync(layout.units, { recursive: true });
+  }
+
+  loadAll(): UnitState[] {
+    return readdirSync(this.layout.units)
+      .map((folder) => join(this.layout.units, folder, 'state.json'))
+      .filter((file) => file.startsWith(join(this.layout.units, 'unit-')) && existsSync(file))
+      .map((file) => UnitState.parse(JSON.parse(readFileSync(file, 'utf8'))));
+  }
+
+  save(state: UnitState): void {
+    const paths = this.layout.unit(state.name);
+    mkdirSync(paths.charm, { recursive: true });
+    // It holds the config, which often holds passwords.
+    writeFileAtomic.sync(paths.state, JSON.stringify(state), { mode: 0o600 });
+  }
+
+  unpack(name: string, archive: string): Promise<void> {
+    const { charm, inventory } = this.layout.unit(name);
+    return unpackCharm(archive, charm, {
+      read: () => (existsSync(inventory) ? z.array(z.string()).parse(JSON.parse(readFileSync(inventory, 'utf8'))) : []),
+      write: (paths) => writeFileAtomic.sync(inventory, JSON.stringify(paths)),
+    });
+  }
+
+  /** The name is free at once; the files go in the background. */
+  discard({ name, id }: UnitState): Promise<void> {
+    this.#move(name, `${DISCARDED}${id}`);
+    return this.emptyTrash();
+  }
+
+  /** Frees the name of a unit that nobody asked to tear down, and keeps its files. */
+  setAside({ name, id }: UnitState): void {
+    this.#move(name, `superseded-${id}`);
+  }
+
+  async emptyTrash(): Promise<void> {
+    for (const folder of readdirSync(this.layout.units).filter((each) => each.startsWith(DISCARDED))) {
+      await rm(join(this.layout.units, folder), { recursive: true, force: true, maxRetries: 3 });
+    }
+  }
+
+  #move(name: string, to: string): void {
+    const { folder } = this.layout.unit(name);
+    if (existsSync(folder)) renameSync(folder, join(this.layout.units, `${encodeURIComponent(to)}-${Date.now()}`));
+  }
+}
