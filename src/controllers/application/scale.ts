@@ -1,0 +1,52 @@
+import type { Placement } from '../../api/application.js';
+
+export interface LiveUnit {
+  number: number;
+  /** The declared Machine that it is on; none if its Machine was made for it. */
+  machine: string | undefined;
+  ran: boolean;
+  healthy: boolean;
+}
+
+export interface ScalePlan<U> {
+  remove: U[];
+  /** For each unit to make, the declared Machine to put it on, if any. */
+  add: (string | undefined)[];
+}
+
+/** Which units to remove and to add, so that `replicas` of them stand where `placement` says. */
+export function planScale<U extends LiveUnit>(units: U[], replicas: number, placement: Placement[]): ScalePlan<U> {
+  const byWorth = units.toSorted(
+    (a, b) => Number(b.ran) - Number(a.ran) || Number(b.healthy) - Number(a.healthy) || a.number - b.number,
+  );
+  const { unplaced } = match(byWorth, placement);
+
+  // A unit that has never run loses nothing by being made again where the spec now wants it.
+  const offList = byWorth.filter((unit) => unplaced.has(unit));
+  const allowedOwnMachines = Math.max(0, replicas - placement.length);
+  const surplusOwn = offList.filter(({ machine }) => machine === undefined).slice(allowedOwnMachines);
+  const misplaced = new Set(
+    [...offList.filter(({ machine }) => machine !== undefined), ...surplusOwn].filter(({ ran }) => !ran),
+  );
+
+  // The sort is stable, so among equals the healthy and the low-numbered stay.
+  const ranked = byWorth
+    .filter((unit) => !misplaced.has(unit))
+    .sort((a, b) => Number(b.ran) - Number(a.ran) || Number(unplaced.has(a)) - Number(unplaced.has(b)));
+  const kept = ranked.slice(0, replicas);
+  const { free } = match(kept, placement);
+  return {
+    remove: [...misplaced, ...ranked.slice(replicas)],
+    add: Array.from({ length: replicas - kept.length }, (_, index) => free[index]?.machine),
+  };
+}
+
+/** Gives each unit, in order, the first entry that fits it. */
+function match<U extends LiveUnit>(units: U[], placement: Placement[]): { unplaced: Set<U>; free: Placement[] } {
+  const waiting = new Map<string | undefined, U[]>();
+  for (const unit of units.toReversed()) {
+    if (!waiting.get(unit.machine)?.push(unit)) waiting.set(unit.machine, [unit]);
+  }
+  const free = placement.filter(({ machine }) => waiting.get(machine)?.pop() === undefined);
+  return { unplaced: new Set([...waiting.values()].flat()), free };
+}

@@ -1,0 +1,116 @@
+import type { Application, ApplicationStatus } from '../../api/application.js';
+import type { Workload } from '../../api/fields.js';
+import { labels } from '../../api/names.js';
+import { isFault } from '../../api/reasons.js';
+import { jujuName, numberOf, type Unit } from '../../api/unit.js';
+import { type Verdict, verdictOf } from '../../kube/conditions.js';
+import { isDeleting } from '../../kube/objects.js';
+import type { Release } from '../../protocol/goal.js';
+import { commonStatus, ready, via, waiting, withTransition } from '../verdict.js';
+import type { Resolution } from './releases.js';
+
+/** Juju's order, the worst first. */
+const WORKLOAD_ORDER: Workload['state'][] = ['Blocked', 'Maintenance', 'Waiting', 'Active', 'Terminated', 'Unknown'];
+
+export interface ApplicationFindings {
+  units: Unit[];
+  resolution: Resolution;
+  /** What kept this pass from making the units match the spec. */
+  obstacle: Verdict | undefined;
+  /** The unit's Machine has yet to look at its latest spec, so a `Stalled` that came from there is out of date. */
+  hasStaleMachine(unit: Unit): boolean;
+  handledRetry: string | undefined;
+  paused: boolean;
+}
+
+interface Judged {
+  unit: Unit;
+  verdict: Verdict;
+}
+
+export function deriveApplicationStatus(
+  application: Application,
+  findings: ApplicationFindings,
+  now: string,
+): ApplicationStatus {
+  const units = findings.units.toSorted((a, b) => numberOf(a) - numberOf(b));
+  const live = units.filter((unit) => !isDeleting(unit));
+  const judged = units.map((unit) => ({ unit, verdict: judge(unit, findings) }));
+  const readyReplicas = judged.filter(({ verdict }) => verdict.state === 'Ready').length;
+  const workload = worstWorkload(live);
+  const verdict = isDeleting(application)
+    ? deletionVerdict(judged, findings.obstacle)
+    : (findings.resolution.problem ??
+      livingVerdict(judged, application.spec?.replicas ?? 0, findings.obstacle, workload));
+  return {
+    ...commonStatus(application, verdict, { now, paused: findings.paused }),
+    replicas: live.length,
+    readyReplicas,
+    selector: `${labels.application}=${application.metadata.name}`,
+    workload: withTransition(application.status.workload, workload, now),
+    version: live.find(({ status }) => status.version)?.status.version,
+    charmDigest: findings.resolution.content?.digest,
+    handledRetry: findings.handledRetry,
+  };
+}
+
+/** A Unit's own Ready may be older than the Application's spec, so it counts only for the release that it names. */
+function judge(unit: Unit, findings: ApplicationFindings): Verdict {
+  const verdict = verdictOf(unit.status.conditions);
+  if (isDeleting(unit)) return verdict?.state === 'Reconciling' ? verdict : waiting('Deleting', 'being removed');
+  if (!verdict) return waiting('Provisioning', 'being set up');
+  if (verdict.state === 'Stalled' && findings.hasStaleMachine(unit)) return { ...verdict, state: 'Reconciling' };
+  return verdict.state === 'Ready' ? (lagBehind(unit.status, findings.resolution.release) ?? verdict) : verdict;
+}
+
+/** Why a unit that has run its hooks for `delivered` is not Ready for `release`, if so. */
+export function lagBehind(
+  delivered: { charmDigest?: string | undefined; configHash?: string | undefined },
+  release: Release | undefined,
+): Verdict | undefined {
+  if (release && delivered.charmDigest !== release.charmDigest) return waiting('RunningHooks', 'the charm has changed');
+  if (release && delivered.configHash !== release.configHash) return waiting('RunningHooks', 'the config has changed');
+  return undefined;
+}
+
+/** The unit that best explains why the Application is not Ready. */
+function worstOf(judged: Judged[]): Verdict | undefined {
+  const urgency = ({ unit, verdict }: Judged): number => {
+    if (verdict.state === 'Stalled') return 4;
+    if (isFault(verdict.reason)) return verdict.reason === 'WorkloadBlocked' ? 2 : 3;
+    return unit.status.agent?.state === 'Executing' ? 1 : 0;
+  };
+  const unready = judged.filter(({ verdict }) => verdict.state !== 'Ready');
+  const worst = unready.reduce<Judged | undefined>((a, b) => (a && urgency(a) >= urgency(b) ? a : b), undefined);
+  return worst && via(jujuName(worst.unit), worst.verdict);
+}
+
+function livingVerdict(
+  judged: Judged[],
+  replicas: number,
+  obstacle: Verdict | undefined,
+  workload: { message: string },
+): Verdict {
+  const worst = worstOf(judged);
+  if (
+    worst &&
+    (worst.state === 'Stalled' || !obstacle || (isFault(worst.reason) && obstacle.reason !== 'WriteRefused'))
+  )
+    return worst;
+  if (obstacle) return obstacle;
+  if (judged.length !== replicas) return waiting('Scaling', `has ${judged.length} of ${replicas} units`);
+  return ready(replicas > 0 && workload.message ? workload.message : `${replicas} of ${replicas} units are ready`);
+}
+
+function deletionVerdict(judged: Judged[], obstacle: Verdict | undefined): Verdict {
+  const worst = worstOf(judged);
+  if (obstacle ?? !worst) return obstacle ?? waiting('Deleting', 'deleting');
+  const reason = worst && isFault(worst.reason) ? worst.reason : 'Deleting';
+  return { ...waiting('Deleting', `deletion waits for ${worst?.message}`), reason };
+}
+
+function worstWorkload(units: Unit[]): Pick<Workload, 'state' | 'message'> {
+  const workloads = units.flatMap(({ status }) => status.workload ?? []);
+  const worst = WORKLOAD_ORDER.map((state) => workloads.find((each) => each.state === state)).find(Boolean);
+  return { state: worst?.state ?? 'Unknown', message: worst?.message ?? '' };
+}

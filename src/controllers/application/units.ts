@@ -1,0 +1,113 @@
+import { type Application, applicationKind, type ApplicationSpec } from '../../api/application.js';
+import { FINALIZER, isSet, labels } from '../../api/names.js';
+import { holds } from '../../api/resource.js';
+import { jujuName, numberOf, ranOn, type Unit } from '../../api/unit.js';
+import type { Verdict } from '../../kube/conditions.js';
+import { isDeleting, keyOf } from '../../kube/objects.js';
+import { inParallel } from '../in-parallel.js';
+import { sibling } from '../resources.js';
+import { waiting } from '../verdict.js';
+import type { World } from '../world.js';
+import { withUnits } from './claim.js';
+import { planScale } from './scale.js';
+
+/** A pass makes no more, so that it soon sees an edit or a deletion that came meanwhile. */
+const MAX_CREATES = 256;
+
+/** Removes and adds Units. Returns why one of them cannot be added yet, if so. */
+export async function scaleUnits(
+  world: World,
+  application: Application,
+  spec: ApplicationSpec,
+): Promise<Verdict | undefined> {
+  const { resources, events } = world;
+  const key = keyOf(application.metadata);
+  const live = resources.unitsOfApplication.get(key).filter((unit) => !isDeleting(unit));
+  const { remove, add } = planScale(live.map(asLiveUnit), spec.replicas, spec.placement ?? []);
+
+  const leaving = remove.map(({ unit }) => unit).filter((unit) => !isSet(unit, 'paused'));
+  await inParallel(leaving, (unit) => resources.units.delete(unit));
+  if (leaving.length > 0) {
+    events.record(
+      applicationKind,
+      application,
+      'Normal',
+      waiting('Scaling', `removing ${listed(leaving.map(jujuName))}`),
+    );
+  }
+
+  const obstacleTo = placementObstacles(world, application);
+  const possible = add.filter((machine) => !obstacleTo(machine));
+  await createUnits(world, application, possible.slice(0, MAX_CREATES));
+  return add.map(obstacleTo).find(Boolean);
+}
+
+function asLiveUnit(unit: Unit): {
+  unit: Unit;
+  number: number;
+  machine: string | undefined;
+  ran: boolean;
+  healthy: boolean;
+} {
+  const machine = unit.spec?.ownsMachine ? undefined : unit.spec?.machineRef.name;
+  return { unit, number: numberOf(unit), machine, ran: ranOn(unit) !== undefined, healthy: holds(unit, 'Ready') };
+}
+
+function placementObstacles(
+  { resources }: World,
+  application: Application,
+): (machine: string | undefined) => Verdict | undefined {
+  const tearingDown = new Map<string | undefined, Unit>();
+  for (const unit of resources.unitsOfApplication.get(keyOf(application.metadata))) {
+    if (isDeleting(unit) && ranOn(unit) !== undefined) tearingDown.set(unit.spec?.machineRef.name, unit);
+  }
+  return (name) => {
+    if (name === undefined) return undefined;
+    const key = sibling(application, name);
+    if (resources.isMachineLeaving(key)) return waiting('MachineDeleting', `Machine "${name}" is being deleted`);
+    if (!resources.machines.get(key)) return waiting('MachineNotFound', `Machine "${name}" not found`);
+    // Otherwise the old unit's stop hook could stop the service that the new one has just started.
+    const old = tearingDown.get(name);
+    return old && waiting('Scaling', `waiting for ${jujuName(old)} to leave Machine ${name}`);
+  };
+}
+
+async function createUnits(
+  { resources, events }: World,
+  application: Application,
+  machines: (string | undefined)[],
+): Promise<void> {
+  const key = keyOf(application.metadata);
+  const { namespace, name: applicationName } = application.metadata;
+  const record = resources.applicationRecords.get(key);
+  if (!record) return;
+  const { incarnation, nextUnit } = withUnits(record, resources.unitsOfApplication.get(key));
+  try {
+    await inParallel(machines.entries(), async ([index, declared]) => {
+      if (resources.isApplicationLeaving(key)) return;
+      const name = `${applicationName}-${nextUnit + index}`;
+      const machine = declared ?? `${name}-${incarnation}`;
+      const marks = {
+        [labels.application]: applicationName,
+        [labels.incarnation]: incarnation,
+        [labels.machine]: machine,
+      };
+      await resources.units.create({
+        metadata: { namespace, name, labels: marks, finalizers: [FINALIZER] },
+        spec: { incarnation, machineRef: { name: machine }, ownsMachine: declared === undefined },
+      });
+    });
+  } finally {
+    await resources.applicationRecords.update(key, (latest) =>
+      withUnits(latest, resources.unitsOfApplication.get(key)),
+    );
+  }
+  if (machines.length > 0) {
+    const names = machines.map((_, index) => `${applicationName}/${nextUnit + index}`);
+    events.record(applicationKind, application, 'Normal', waiting('Scaling', `added ${listed(names)}`));
+  }
+}
+
+function listed(names: string[]): string {
+  return names.slice(0, 5).join(', ') + (names.length > 5 ? ` and ${names.length - 5} more` : '');
+}

@@ -1,0 +1,108 @@
+import { type Cloud, type CloudSpec, providerOf } from '../../api/cloud.js';
+import { FINALIZER } from '../../api/names.js';
+import type { Clock } from '../../kube/clock.js';
+import type { Verdict } from '../../kube/conditions.js';
+import { keyOf, type Secret, secretText, splitKey } from '../../kube/objects.js';
+import { ProviderError } from '../../providers/error.js';
+import type { ProviderFactory } from '../../providers/factory.js';
+import { fingerprint } from '../fingerprint.js';
+import type { Metrics } from '../metrics.js';
+import { type Resources, sibling } from '../resources.js';
+import { stalled, waiting } from '../verdict.js';
+import type { Wake } from '../world.js';
+import type { Credentials } from './credentials.js';
+import { CloudSession } from './session.js';
+
+export interface OpenCloud {
+  session: CloudSession;
+  spec: CloudSpec;
+  /** Changes with the spec and the credentials. */
+  fingerprint: string;
+  /** Finalizers keep the Cloud and its credentials around for teardown. No instance is made before that. */
+  held: boolean;
+  problem?: undefined;
+}
+
+/** Neither field is set while the credentials are still being read. */
+export type Access = OpenCloud | { session?: undefined; problem?: Verdict };
+
+export interface CloudAccessOptions {
+  resources: Resources;
+  credentials: Credentials;
+  providers: ProviderFactory;
+  clock: Clock;
+  metrics: Metrics;
+  stop: AbortSignal;
+  wake: Wake;
+}
+
+/** Turns a Cloud and its credentials into a session, or into the reason why there is none. */
+export class CloudAccess {
+  readonly credentials: Credentials;
+  readonly #options: CloudAccessOptions;
+  readonly #sessions = new Map<string, { session: CloudSession; fingerprint: string }>();
+  readonly #answers = new WeakMap<Cloud, { secret: Secret | undefined; access: Access }>();
+
+  constructor(options: CloudAccessOptions) {
+    this.#options = options;
+    this.credentials = options.credentials;
+  }
+
+  get(key: string): Access {
+    const cloud = this.#options.resources.clouds.get(key);
+    if (!cloud) return { problem: waiting('CloudNotFound', `Cloud "${splitKey(key).name}" not found`) };
+    if (!cloud.spec) return { problem: stalled('InvalidSpec', cloud.invalid) };
+    const name = cloud.spec.credentialsRef?.name;
+    const view = this.credentials.use(key, name && sibling(cloud, name));
+    if (name !== undefined && !view?.secret) {
+      const message = view?.error ?? `Secret "${name}" not found`;
+      return view ? { problem: waiting('CredentialsNotFound', message) } : {};
+    }
+    let answer = this.#answers.get(cloud);
+    if (!answer || answer.secret !== view?.secret) {
+      answer = { secret: view?.secret, access: this.#open(cloud, cloud.spec, view?.secret) };
+      this.#answers.set(cloud, answer);
+    }
+    return answer.access;
+  }
+
+  /**
+   * A session for instances that already exist; nothing while the credentials are being read. If the Cloud or its
+   * Secret has been taken away in spite of the finalizers, the last session serves, so that nothing leaks.
+   */
+  forExisting(key: string): CloudSession | undefined {
+    const { session, problem } = this.get(key);
+    const usable = session ?? this.#sessions.get(key)?.session;
+    if (!usable && problem) throw new ProviderError('unavailable', problem.message);
+    return usable;
+  }
+
+  forget(key: string): void {
+    this.#sessions.delete(key);
+    this.credentials.use(key, undefined);
+  }
+
+  #open(cloud: Cloud, spec: CloudSpec, secret: Secret | undefined): Access {
+    const { providers, clock, metrics, stop, wake } = this.#options;
+    const key = keyOf(cloud.metadata);
+    const current = fingerprint([spec, secret?.data]);
+    let entry = this.#sessions.get(key);
+    if (entry?.fingerprint !== current) {
+      const credentials = secret ? secretText(secret) : {};
+      const owner = { namespace: cloud.metadata.namespace, cloud: cloud.metadata.name };
+      const provider = providers({ owner, spec, credentials });
+      if ('reason' in provider) return { problem: stalled(provider.reason, provider.message) };
+      const session = new CloudSession({
+        provider,
+        credentials,
+        clock,
+        stop,
+        onCall: (operation, result) => metrics.cloudCalls.inc({ provider: providerOf(spec), operation, result }),
+        onRefused: () => wake('cloud', key),
+      });
+      this.#sessions.set(key, (entry = { session, fingerprint: current }));
+    }
+    const held = [cloud, secret ?? cloud].every(({ metadata }) => metadata.finalizers.includes(FINALIZER));
+    return { ...entry, spec, held };
+  }
+}

@@ -1,0 +1,119 @@
+import { type Cloud, cloudKind, type CloudStatus, providerOf } from '../../api/cloud.js';
+import { FINALIZER, isSet } from '../../api/names.js';
+import { conditionOf } from '../../api/resource.js';
+import { timestamp } from '../../kube/clock.js';
+import { finding, type Finding, type Verdict, verdictOf } from '../../kube/conditions.js';
+import { isDeleting, keyOf, splitKey } from '../../kube/objects.js';
+import { ProviderError } from '../../providers/error.js';
+import { recordTurn } from '../history.js';
+import { sibling } from '../resources.js';
+import { commonStatus, ready, refusedWrite, steady, waiting } from '../verdict.js';
+import type { World } from '../world.js';
+import { claimedAttempts, destroySurplus, type Inventory, takeInventory } from './inventory.js';
+import { type CloudSession, refusal, verdictFor } from './session.js';
+
+const MAX_UNCLAIMED_SHOWN = 50;
+
+export async function reconcileCloud(world: World, key: string): Promise<number | undefined> {
+  const { resources, clouds } = world;
+  const failure = await settleFinalizers(world, key).catch((error: unknown) => error);
+  const cloud = resources.clouds.get(key);
+  if (!cloud) {
+    if (failure) throw failure as Error;
+    if (resources.attemptsInCloud.count(key) === 0) clouds.forget(key);
+    return undefined;
+  }
+
+  const paused = isSet(cloud, 'paused') || resources.model(cloud.metadata.namespace).paused;
+  const { session, problem } = clouds.get(key);
+  const survey = session && (await surveyCloud(world, key, session, paused).catch(refusal));
+  if (survey ?? problem) {
+    const findings = { survey, problem: refusedWrite(failure) ?? problem, users: usersOf(world, key), paused };
+    const status = deriveStatus(cloud, findings, timestamp(world.clock.now()));
+    if (failure) status.credentialsSecret = cloud.status.credentialsSecret;
+    await resources.clouds.setStatus(cloud, status);
+    recordTurn(world, cloudKind, cloud, status);
+  }
+  if (failure) throw failure as Error;
+  return session?.timing.steadyPollMs;
+}
+
+/** The Machines that need the Cloud for their teardown. A namespace's sweep may reach their records only later. */
+function usersOf(world: World, key: string): string[] {
+  const { attemptsInCloud, machineRecords } = world.resources;
+  const keys = world.resources.model(splitKey(key).namespace).closing
+    ? attemptsInCloud.get(key).map((secret) => machineRecords.ownerKey(secret) ?? '')
+    : [...claimedAttempts(world, key).keys()];
+  return keys.map((each) => splitKey(each).name).sort();
+}
+
+/** Holds the Cloud and its credentials, and lets each go once it is being deleted and its last instance has gone. */
+async function settleFinalizers(world: World, key: string): Promise<void> {
+  const { resources, clouds } = world;
+  const found = resources.clouds.get(key);
+  const cloud = found && (await resources.clouds.hold(found, FINALIZER));
+  const inUse = ({ metadata }: Cloud): boolean => usersOf(world, keyOf(metadata)).length > 0;
+
+  const names = [cloud?.status.credentialsSecret, cloud?.spec?.credentialsRef?.name];
+  const secrets = [clouds.credentials.usedBy(key), ...names.map((name) => cloud && name && sibling(cloud, name))];
+  for (const secretKey of new Set(secrets.filter((each) => each !== undefined))) {
+    await clouds.credentials.settle(secretKey, (secret) =>
+      resources.cloudsIn
+        .get(secret.metadata.namespace)
+        .filter(({ spec }) => spec?.credentialsRef?.name === secret.metadata.name)
+        .some((each) => !(isDeleting(each) || isDeleting(secret)) || inUse(each)),
+    );
+  }
+  if (cloud && isDeleting(cloud) && !inUse(cloud)) await resources.clouds.release(cloud, FINALIZER);
+}
+
+async function surveyCloud(world: World, key: string, session: CloudSession, paused: boolean): Promise<Inventory> {
+  await session.account(true);
+  const inventory = await takeInventory(world, key, session);
+  if (!paused) await destroySurplus(world, key, session, inventory.instances);
+  return inventory;
+}
+
+interface Findings {
+  survey: Inventory | ProviderError | undefined;
+  problem: Verdict | undefined;
+  users: string[];
+  paused: boolean;
+}
+
+function deriveStatus(cloud: Cloud, { survey, problem, users, paused }: Findings, now: string): CloudStatus {
+  const inventory = survey instanceof ProviderError ? undefined : survey;
+  const error = survey instanceof ProviderError ? verdictFor(survey) : undefined;
+  const refused = error && { ...error, message: steady(verdictOf(cloud.status.conditions)?.message, error.message) };
+  const health = problem ?? refused ?? ready(describeInventory(inventory));
+  const shown = isDeleting(cloud) && !problem && !refused ? waiting('Deleting', describeUsers(users)) : health;
+  const unclaimed = inventory ? inventory.unclaimed.slice(0, MAX_UNCLAIMED_SHOWN) : cloud.status.unclaimedInstances;
+  return {
+    ...commonStatus(cloud, shown, { now, paused, others: [credentialsFinding(cloud, health)] }),
+    provider: cloud.spec && providerOf(cloud.spec),
+    instances: inventory?.instances.length ?? cloud.status.instances,
+    unclaimedInstances: unclaimed?.length ? unclaimed : undefined,
+    credentialsSecret: cloud.spec?.credentialsRef?.name,
+  };
+}
+
+function credentialsFinding(cloud: Cloud, health: Verdict): Finding {
+  const type = 'CredentialsValid';
+  if (health.state === 'Ready') return finding(type, true, { reason: 'Ready', message: 'the cloud accepts them' });
+  if (health.reason.startsWith('Credentials')) return finding(type, false, health);
+  // An outage says nothing about the credentials.
+  const previous = conditionOf(cloud, type);
+  const { reason, message } = previous?.status === 'True' ? previous : health;
+  return { type, status: previous?.status === 'True' ? 'True' : 'Unknown', reason, message };
+}
+
+function describeInventory(inventory: Inventory | undefined): string {
+  const [first, ...others] = inventory?.unclaimed ?? [];
+  if (first === undefined) return 'the cloud answers';
+  return `no Machine claims the instance ${first}${others.length > 0 ? ` and ${others.length} more` : ''}`;
+}
+
+function describeUsers([first, ...others]: string[]): string {
+  if (first === undefined) return 'waiting for the finalizers of others';
+  return `waiting for Machine ${first}${others.length > 0 ? ` and ${others.length} more` : ''} to be deleted`;
+}

@@ -1,0 +1,134 @@
+import type { Logger } from 'pino';
+import type { CharmStore } from '../artifacts/charm-store.js';
+import type { Client } from '../kube/client.js';
+import type { Clock } from '../kube/clock.js';
+import { hasCode, isStale, messageOf } from '../kube/errors.js';
+import { EventRecorder } from '../kube/events.js';
+import { Queue } from '../kube/queue.js';
+import type { Links } from '../links/links.js';
+import type { ProviderFactory } from '../providers/factory.js';
+import { reconcileApplication } from './application/reconcile.js';
+import { Releases } from './application/releases.js';
+import { CharmLibrary } from './charm/library.js';
+import { reconcileCharm } from './charm/reconcile.js';
+import { CloudAccess } from './cloud/access.js';
+import { Credentials } from './cloud/credentials.js';
+import { reconcileCloud } from './cloud/reconcile.js';
+import { WRITES_IN_FLIGHT } from './in-parallel.js';
+import { pollCloud } from './instance/poll.js';
+import { ProgressBook } from './instance/progress.js';
+import { reconcileInstance } from './instance/reconcile.js';
+import { reconcileMachine } from './machine/reconcile.js';
+import type { Metrics } from './metrics.js';
+import { MachineIds } from './records/machine-ids.js';
+import { Resources } from './resources.js';
+import { connectTriggers, onCharmContent, onCloudAccess } from './triggers.js';
+import type { QueueName, Reconciler, Wake, World } from './world.js';
+
+/** The queues that wait on clouds have no limit here: each Cloud has its own, so one that hangs holds up no other. */
+const RECONCILERS: Record<QueueName, { reconcile: Reconciler; workers: number }> = {
+  cloud: { reconcile: reconcileCloud, workers: Infinity },
+  poll: { reconcile: pollCloud, workers: Infinity },
+  instance: { reconcile: reconcileInstance, workers: Infinity },
+  charm: { reconcile: reconcileCharm, workers: WRITES_IN_FLIGHT },
+  application: { reconcile: reconcileApplication, workers: WRITES_IN_FLIGHT },
+  machine: { reconcile: reconcileMachine, workers: WRITES_IN_FLIGHT },
+};
+
+export interface ControllerOptions {
+  client: Client;
+  clock: Clock;
+  log: Logger;
+  metrics: Metrics;
+  links: Links;
+  providers: ProviderFactory;
+  charmStore: CharmStore;
+  gateway: World['gateway'];
+  /** The namespaces to serve; all of them if absent. */
+  namespaces: string[] | undefined;
+  stop: AbortSignal;
+}
+
+export interface Controllers {
+  world: World;
+  /** Resolves after `stop`, when the last pass has ended. */
+  stopped: Promise<void>;
+}
+
+/** Fills the caches, and only then starts the reconcilers. */
+export async function startControllers(options: ControllerOptions): Promise<Controllers> {
+  const { log, stop, charmStore } = options;
+  const queues = new Map<QueueName, Queue>();
+  const world = buildWorld(options, (queue, key, how) => queues.get(queue)?.add(key, how));
+  for (const name of Object.keys(RECONCILERS) as QueueName[]) queues.set(name, buildQueue(name, world, options));
+  connectTriggers(world);
+
+  const stopped = new Promise((resolve) =>
+    stop.aborted ? resolve(true) : stop.addEventListener('abort', resolve),
+  ).then(async () => void (await Promise.all([...queues.values()].map((queue) => queue.stop()))));
+  await world.resources.follow(options.namespaces, stop, (kind, error) => {
+    const hint = hasCode(error, 404) ? '; are the CRDs installed?' : '';
+    log.warn({ kind }, `cannot watch: ${messageOf(error)}${hint}`);
+  });
+  if (stop.aborted) return { world, stopped };
+  for (const model of charmStore.models())
+    if (world.resources.charmsIn.count(model) === 0) world.charms.tidy(model, []);
+  world.startedAt = options.clock.now().toISOString();
+  for (const queue of queues.values()) queue.start();
+  return { world, stopped };
+}
+
+function buildWorld(
+  { client, clock, log, metrics, links, providers, charmStore, gateway, stop }: ControllerOptions,
+  wake: Wake,
+): World {
+  const resources = new Resources(client);
+  const { machineRecords, modelRecords, recordsIn } = resources;
+  const credentials = new Credentials(client, stop, (key) => onCloudAccess(world, key));
+  const charms = new CharmLibrary(charmStore, clock, stop, (key) => onCharmContent(world, key));
+  const world: World = {
+    resources,
+    links,
+    charms,
+    clouds: new CloudAccess({ resources, credentials, providers, clock, metrics, stop, wake }),
+    releases: new Releases(resources, charms),
+    machineIds: new MachineIds(modelRecords, (namespace) =>
+      recordsIn.get(namespace).flatMap((each) => machineRecords.read(each) ?? []),
+    ),
+    progress: new ProgressBook(() => clock.elapsed()),
+    witnessed: { machines: new Map(), applications: new Map(), units: new Map() },
+    unsureExecuting: new Map(),
+    events: new EventRecorder(client, clock, (error) => log.debug(`cannot record an Event: ${messageOf(error)}`)),
+    startedAt: '',
+    gateway,
+    metrics,
+    clock,
+    wake,
+  };
+  return world;
+}
+
+function buildQueue(name: QueueName, world: World, { clock, log, metrics, stop }: ControllerOptions): Queue {
+  const { reconcile, workers } = RECONCILERS[name];
+  const queue: Queue = new Queue({
+    clock,
+    workers,
+    async pass(key) {
+      const finish = metrics.reconcileSeconds.startTimer({ queue: name });
+      try {
+        const nextMs = await reconcile(world, key);
+        finish({ result: 'ok' });
+        return nextMs;
+      } catch (error) {
+        finish({ result: isStale(error) ? 'stale' : 'error' });
+        const context = { queue: name, key };
+        if (isStale(error) || stop.aborted) log.debug(context, messageOf(error));
+        else log.error({ ...context, err: error }, 'reconcile failed');
+        throw error;
+      } finally {
+        metrics.queueDepth.set({ queue: name }, queue.depth);
+      }
+    },
+  });
+  return queue;
+}

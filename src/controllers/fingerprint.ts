@@ -1,0 +1,10 @@
+import { createHash, randomBytes } from 'node:crypto';
+
+/** A short digest of a JSON value. zod and the API server both give keys a fixed order. */
+export function fingerprint(value: unknown): string {
+  return createHash('sha256').update(JSON.stringify(value)).digest('hex').slice(0, 32);
+}
+
+export function randomId(length: number): string {
+  return randomBytes(length).toString('hex').slice(0, length);
+}

@@ -1,0 +1,90 @@
+import { isDeepStrictEqual } from 'node:util';
+import { backoff } from '../../kube/clock.js';
+import { ProviderError } from '../../providers/error.js';
+import type { Instance } from '../../providers/provider.js';
+import { claimedAttempts } from '../cloud/inventory.js';
+import { type CloudSession, refusal } from '../cloud/session.js';
+import type { Attempt } from '../records/schemas.js';
+import { plain, steady } from '../verdict.js';
+import type { World } from '../world.js';
+import type { Sighting } from './progress.js';
+import { mayBeLagging } from './retire.js';
+
+const FIRST_RETRY_MS = 1000;
+const MAX_RETRY_MS = 60_000;
+
+interface Target {
+  machine: string;
+  id: string;
+  attempt: Attempt;
+}
+
+/** Asks one Cloud about its instances in a batch: often about those with no live agent, and rarely about the rest. */
+export async function pollCloud(world: World, cloudKey: string): Promise<number | undefined> {
+  const { clock, progress } = world;
+  const targets = [...claimedAttempts(world, cloudKey)].flatMap(([machine, attempt]): Target[] =>
+    attempt.instance && !attempt.ended ? [{ machine, id: attempt.instance.id, attempt }] : [],
+  );
+  if (targets.length === 0) return void progress.polls.delete(cloudKey);
+  const poll = progress.polls.get(cloudKey) ?? { allAt: 0, eagerAt: 0, failures: 0 };
+  progress.polls.set(cloudKey, poll);
+
+  const isEager = ({ machine, attempt }: Target): boolean =>
+    world.links.view({ machine, instanceKey: attempt.key }).presence !== 'connected';
+  const now = clock.elapsed();
+  const due = targets.filter(
+    (target) => progress.askNow.delete(target.machine) || now >= poll.allAt || (now >= poll.eagerAt && isEager(target)),
+  );
+  if (due.length > 0) {
+    const outcome = await ask(world, cloudKey, due).catch(refusal);
+    if (outcome === undefined) return undefined;
+    if (outcome instanceof ProviderError) {
+      for (const target of due) note(world, target, { error: outcome.message });
+      const wait = Math.max(backoff(++poll.failures, FIRST_RETRY_MS, MAX_RETRY_MS), outcome.retryAfterMs ?? 0);
+      poll.allAt = poll.eagerAt = clock.elapsed() + wait;
+    } else {
+      if (now >= poll.allAt) poll.allAt = now + outcome.timing.steadyPollMs;
+      Object.assign(poll, { eagerAt: clock.elapsed() + outcome.timing.eagerPollMs, failures: 0 });
+    }
+  }
+  return Math.max(1, (targets.some(isEager) ? Math.min(poll.eagerAt, poll.allAt) : poll.allAt) - clock.elapsed());
+}
+
+async function ask(world: World, cloudKey: string, targets: Target[]): Promise<CloudSession | undefined> {
+  const session = world.clouds.forExisting(cloudKey);
+  if (!session) return undefined;
+  const account = await session.account();
+  const here = targets.filter(({ attempt }) => attempt.account === account);
+  for (const target of targets.filter(({ attempt }) => attempt.account !== account)) {
+    const elsewhere = await session.requireAccount(target.attempt.account).catch(refusal);
+    if (elsewhere) note(world, target, { error: elsewhere.message });
+  }
+  const answers =
+    here.length > 0 ? await session.observe(here.map(({ id, attempt }) => ({ id, key: attempt.key }))) : [];
+  const byId = new Map<string, Instance>(answers.map((instance) => [instance.id, instance]));
+  for (const target of here) {
+    const instance = byId.get(target.id);
+    note(
+      world,
+      target,
+      instance ? { instance } : { error: 'the cloud left this instance out of its answer' },
+      session.timing.lagMs,
+    );
+  }
+  return session;
+}
+
+function note(world: World, { machine, id, attempt }: Target, given: Sighting, lagMs = 0): void {
+  const record = world.resources.machineRecords.get(machine);
+  // The question took a while, and may have been about an instance that has been replaced since.
+  if (record?.attempt?.key !== attempt.key || record.attempt.instance?.id !== id) return;
+  const state = world.progress.ofAttempt(machine, record, attempt.key);
+  if (given.instance?.state === 'gone' && mayBeLagging(world, attempt, state, lagMs)) return;
+  state.seen ||= given.instance !== undefined && given.instance.state !== 'unknown';
+  const sighting: Sighting = given.instance ? given : { error: steady(state.sighting?.error, plain(given.error)) };
+  if (isDeepStrictEqual(sighting, state.sighting)) return;
+  state.sighting = sighting;
+  const urgent = sighting.instance?.state !== 'running' && sighting.instance?.state !== 'starting';
+  world.wake('instance', machine, { urgent });
+  world.wake('machine', machine, { urgent });
+}

@@ -1,0 +1,96 @@
+import { machineKind } from '../../api/machine.js';
+import { backoff } from '../../kube/clock.js';
+import { keyOf } from '../../kube/objects.js';
+import { ProviderError } from '../../providers/error.js';
+import { refusal } from '../cloud/session.js';
+import type { Attempt, MachineRecord } from '../records/schemas.js';
+import { steady, waiting } from '../verdict.js';
+import type { World } from '../world.js';
+import type { AttemptProgress } from './progress.js';
+import type { Situation } from './situation.js';
+
+const FIRST_RETRY_MS = 1000;
+const MAX_RETRY_MS = 60_000;
+
+/** Destroys whatever an attempt has made, and forgets the attempt only once the cloud says that it is gone. */
+export async function retire(
+  world: World,
+  situation: Situation,
+  record: MachineRecord,
+  attempt: Attempt,
+): Promise<number | undefined> {
+  const { key, machine, cloudKey } = situation;
+  const progress = world.progress.of(key, record);
+  const pauseMs = (progress.destroyFailure?.retryAt ?? 0) - world.clock.elapsed();
+  if (pauseMs > 0) return pauseMs;
+
+  const state = world.progress.ofAttempt(key, record, attempt.key);
+  const mayExist = attempt.instance !== undefined || state.unsure;
+  const outcome = mayExist ? await destroy(world, cloudKey, attempt, state).catch(refusal) : 'gone';
+  if (outcome instanceof ProviderError) {
+    const verdict = waiting('DestroyFailed', `cannot destroy the instance: ${outcome.message}`);
+    verdict.message = steady(progress.destroyFailure?.verdict.message, verdict.message);
+    const count = (progress.destroyFailure?.count ?? 0) + 1;
+    const wait = Math.max(backoff(count, FIRST_RETRY_MS, MAX_RETRY_MS), outcome.retryAfterMs ?? 0);
+    progress.destroyFailure = { verdict, count, retryAt: world.clock.elapsed() + wait };
+    world.wake('machine', key, { urgent: true });
+    return wait;
+  }
+  if (progress.destroyFailure) world.wake('machine', key);
+  progress.destroyFailure = undefined;
+  if (outcome !== 'gone') return outcome;
+
+  await world.resources.machineRecords.update(key, (latest) =>
+    latest.attempt?.key === attempt.key ? { ...latest, attempt: undefined } : undefined,
+  );
+  if (!attempt.instance) return undefined;
+  offerRoom(world, cloudKey);
+  if (machine && !situation.leaving) {
+    world.events.record(machineKind, machine, 'Normal', {
+      reason: 'InstanceDestroyed',
+      message: `destroyed instance ${attempt.instance.id}`,
+    });
+  }
+  return undefined;
+}
+
+/** Returns `gone`, or when to look again. */
+async function destroy(
+  world: World,
+  cloudKey: string,
+  attempt: Attempt,
+  state: AttemptProgress,
+): Promise<'gone' | number | undefined> {
+  const session = world.clouds.forExisting(cloudKey);
+  if (!session) return undefined;
+  await session.requireAccount(attempt.account);
+  const listed = await session.list(attempt.key);
+  state.seen ||= listed.length > 0;
+  const ids = new Set([...listed.map(({ id }) => id), ...(attempt.instance ? [attempt.instance.id] : [])]);
+  const refs = [...ids].map((id) => ({ id, key: attempt.key }));
+  for (const ref of refs) await session.destroy(ref);
+  const remains = refs.length > 0 && (await session.observe(refs)).some((instance) => instance.state !== 'gone');
+  return remains || mayBeLagging(world, attempt, state, session.timing.lagMs) ? session.timing.eagerPollMs : 'gone';
+}
+
+/** A cloud that does not show the instance may simply not show it yet. */
+export function mayBeLagging({ clock }: World, { instance }: Attempt, state: AttemptProgress, lagMs: number): boolean {
+  const ageMs = instance
+    ? clock.now().getTime() - Date.parse(instance.acceptedAt)
+    : clock.elapsed() - state.unsureSince;
+  return !state.seen && lagMs > 0 && ageMs < lagMs;
+}
+
+/** One instance has gone, so one Machine that was refused for lack of room need not wait out its backoff. */
+function offerRoom({ resources, progress, wake }: World, cloudKey: string): void {
+  for (const machine of resources.machinesOfCloud.get(cloudKey)) {
+    if (machine.status.instance?.state !== 'ProvisioningError') continue;
+    const key = keyOf(machine.metadata);
+    const record = resources.machineRecords.get(key);
+    const refused = record && progress.of(key, record).refusal;
+    if (!refused || refused.retryAt === 0 || !['QuotaExceeded', 'NoCapacity'].includes(refused.verdict.reason))
+      continue;
+    refused.retryAt = 0;
+    return wake('instance', key);
+  }
+}

@@ -1,0 +1,54 @@
+import { type Machine, machineKind } from '../../api/machine.js';
+import { ProviderError } from '../../providers/error.js';
+import { refusal } from '../cloud/session.js';
+import { type Attempt, endAttempt, joinedAttempt, type MachineRecord } from '../records/schemas.js';
+import { plain } from '../verdict.js';
+import type { World } from '../world.js';
+import type { Situation } from './situation.js';
+
+/**
+ * Acts on a new value of `billet.dev/retry`. An instance whose agent never joined holds nothing, and is replaced.
+ * One that has joined may hold data, so it is restarted instead, and only if its agent is not connected.
+ */
+export async function handleRetry(
+  world: World,
+  situation: Situation,
+  machine: Machine,
+  value: string,
+): Promise<undefined> {
+  const { key } = situation;
+  let joined: Attempt | undefined;
+  await world.resources.machineRecords.update(key, (record): MachineRecord => {
+    joined = joinedAttempt(record);
+    const progress = world.progress.of(key, record);
+    for (const setback of [progress.refusal, progress.destroyFailure])
+      if (setback) Object.assign(setback, { retryAt: 0, count: 0 });
+    if (joined || situation.leaving) return { ...record, handledRetry: value };
+    return { ...endAttempt(record), handledRetry: value, failure: undefined, gone: undefined };
+  });
+  const tell = (type: 'Normal' | 'Warning', message: string): undefined =>
+    void world.events.record(machineKind, machine, type, { reason: 'Retry', message: plain(message) });
+  if (!joined?.instance) return tell('Normal', 'trying again now');
+  if (world.links.view({ machine: key, instanceKey: joined.key }).presence === 'connected') {
+    return tell('Normal', 'nothing to retry: the agent is connected');
+  }
+  const failure = await restart(world, situation, joined, joined.instance.id).catch(refusal);
+  world.progress.askNow.add(key);
+  world.wake('poll', situation.cloudKey);
+  return failure
+    ? tell('Warning', `cannot restart the instance: ${failure.message}`)
+    : tell('Normal', 'restarted the instance');
+}
+
+async function restart(
+  world: World,
+  { cloudKey }: Situation,
+  { key, account }: Attempt,
+  id: string,
+): Promise<undefined> {
+  const session = world.clouds.forExisting(cloudKey);
+  if (!session) throw new ProviderError('unavailable', "the Cloud's credentials are still being read");
+  await session.requireAccount(account);
+  await session.restart({ id, key });
+  return undefined;
+}

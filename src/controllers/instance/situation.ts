@@ -1,0 +1,81 @@
+import type { Machine } from '../../api/machine.js';
+import { isSet, labels } from '../../api/names.js';
+import type { Verdict } from '../../kube/conditions.js';
+import { isDeleting, keyOf, splitKey } from '../../kube/objects.js';
+import type { OpenCloud } from '../cloud/access.js';
+import { fingerprint } from '../fingerprint.js';
+import type { Standing } from '../records/records.js';
+import type { MachineRecord } from '../records/schemas.js';
+import { stalled, unsupported, via, waiting } from '../verdict.js';
+import type { World } from '../world.js';
+
+/** Where one Machine stands right now, from the caches alone. Take a new one after anything that waited. */
+export interface Situation {
+  key: string;
+  namespace: string;
+  name: string;
+  machine: Machine | undefined;
+  standing: Standing;
+  /** Only a record that may be acted on. */
+  record: MachineRecord | undefined;
+  leaving: boolean;
+  paused: boolean;
+  keepInstance: boolean;
+  /** The Cloud that its instance is in, or would go to. */
+  cloudKey: string;
+}
+
+export function situationOf({ resources }: World, key: string): Situation {
+  const { namespace, name } = splitKey(key);
+  const machine = resources.machines.get(key);
+  const standing = resources.machineRecords.standing(key, machine);
+  const record = standing === 'orphaned' ? undefined : resources.machineRecords.get(key);
+  const madeBy =
+    labels.madeFor in (machine?.metadata.labels ?? {}) ? machine?.metadata.labels[labels.application] : undefined;
+  const owners = [machine, resources.applications.get(keyOf({ namespace, name: madeBy ?? '' }))];
+  return {
+    key,
+    namespace,
+    name,
+    machine,
+    standing,
+    record,
+    leaving: resources.isMachineLeaving(key),
+    paused: resources.model(namespace).paused || owners.some((owner) => isSet(owner, 'paused')),
+    keepInstance: standing === 'condemned' ? record?.keepInstance === true : isSet(machine, 'keepInstance'),
+    cloudKey: keyOf({ namespace, name: record?.attempt?.cloud ?? machine?.spec?.cloudRef.name ?? '' }),
+  };
+}
+
+/** No instance is made or destroyed for it. */
+export function isInstancePaused({ resources }: World, { paused, cloudKey }: Situation): boolean {
+  return paused || isSet(resources.clouds.get(cloudKey), 'paused');
+}
+
+export interface Source {
+  cloud: OpenCloud;
+  /** Changes with anything that could make a failed try go differently. */
+  inputs: string;
+  problem?: undefined;
+}
+
+/** Where a new instance would come from. Neither field is set while that is a moment from being known. */
+export function sourceOf(
+  world: World,
+  machine: Machine,
+): Source | { cloud?: undefined; inputs?: undefined; problem?: Verdict } {
+  if (!machine.spec) return { problem: stalled('InvalidSpec', machine.invalid) };
+  if (machine.spec.hostRef) return { problem: unsupported('hostRef (a container on another Machine)') };
+  const { name } = machine.spec.cloudRef;
+  const key = keyOf({ namespace: machine.metadata.namespace, name });
+  const access = world.clouds.get(key);
+  if (access.problem)
+    return {
+      problem: access.problem.reason === 'CloudNotFound' ? access.problem : via(`Cloud ${name}`, access.problem),
+    };
+  if (isDeleting(world.resources.clouds.get(key)))
+    return { problem: waiting('CloudDeleting', `Cloud "${name}" is being deleted`) };
+  return access.session && access.held
+    ? { cloud: access, inputs: fingerprint([machine.spec, access.fingerprint]) }
+    : {};
+}

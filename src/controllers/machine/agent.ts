@@ -1,0 +1,114 @@
+import { annotations, FINALIZER } from '../../api/names.js';
+import { applicationOf, ranOn, type Unit } from '../../api/unit.js';
+import { isDeleting, keyOf } from '../../kube/objects.js';
+import type { AgentId, AgentView } from '../../links/links.js';
+import { buildGoal, unitId } from '../../model/goal.js';
+import type { Goal } from '../../protocol/goal.js';
+import type { Resolution } from '../application/releases.js';
+import { inParallel } from '../in-parallel.js';
+import { type Situation, situationOf } from '../instance/situation.js';
+import { joinedAttempt, type MachineRecord } from '../records/schemas.js';
+import { applicationKeyOf } from '../resources.js';
+import { waiting } from '../verdict.js';
+import type { World } from '../world.js';
+import { hasLostInstance, isHeld, isUnitPaused, isUnitWanted } from './unit-standing.js';
+
+export type Agent = Omit<AgentView, 'presence'> & { presence: AgentView['presence'] | 'none' };
+
+/** `none`: no agent has joined from the Machine's present instance. */
+export function agentOf({ links }: World, { key, record }: Situation): Agent {
+  const attempt = joinedAttempt(record);
+  return attempt ? links.view({ machine: key, instanceKey: attempt.key }) : { presence: 'none', reportAgeMs: 0 };
+}
+
+export function resolutionFor(
+  { resources, releases }: World,
+  { namespace, cloudKey }: Situation,
+  name: string,
+): Resolution {
+  const application = resources.applications.get(keyOf({ namespace, name }));
+  if (!application) return { problem: waiting('ApplicationNotFound', `Application "${name}" not found`) };
+  return releases.on(application, resources.clouds.get(cloudKey));
+}
+
+/**
+ * Marks the unit that is next for the lock as one that may have run. The write fails if the Unit has changed, so either
+ * it or a deletion comes first, and the agent starts no hook until the goal says that it did.
+ */
+export async function admitUnits(world: World, key: string): Promise<void> {
+  const { resources } = world;
+  const situation = situationOf(world, key);
+  const units = resources.unitsOnMachine.get(key);
+  const attempt = joinedAttempt(situation.record);
+  const { report } = agentOf(world, situation);
+  // `kubectl replace` drops the mark, so it goes back on any unit that the agent has admitted.
+  const admitted = new Set(report?.units.flatMap(({ id, admitted }) => (admitted ? [id] : [])));
+  const next = report?.lock?.holder.awaitsAdmission ? report.lock.holder.id : undefined;
+  const isNext = (unit: Unit): boolean =>
+    unitId(unit) === next &&
+    isUnitWanted(world, unit) &&
+    !isUnitPaused(world, situation, unit) &&
+    resources.applications.get(applicationKeyOf(unit)) !== undefined;
+
+  const unheld = units.filter((unit) => !isDeleting(unit) && !unit.metadata.finalizers.includes(FINALIZER));
+  await inParallel(unheld, (unit) => resources.units.hold(unit, FINALIZER));
+  if (!attempt) return;
+  const unmarked = resources.unitsOnMachine.get(key).filter((unit) => ranOn(unit) === undefined && isHeld(unit));
+  await inParallel(
+    unmarked.filter((unit) => isNext(unit) || admitted.has(unitId(unit))),
+    (unit) => resources.units.patch(unit, { metadata: { annotations: { [annotations.ranOn]: attempt.key } } }),
+  );
+}
+
+export async function forgetTombstones(world: World, key: string): Promise<void> {
+  const situation = situationOf(world, key);
+  const done = agentOf(world, situation).report?.dropped ?? [];
+  // While its Unit is still there, a goal without the tombstone would bring the unit back.
+  const present = new Set(done.length > 0 ? world.resources.unitsOnMachine.get(key).filter(isHeld).map(unitId) : []);
+  const isDone = (id: string): boolean => done.includes(id) && !present.has(id);
+  if (!situation.record?.dropped.some(isDone)) return;
+  await world.resources.machineRecords.update(key, (record) => ({
+    ...record,
+    dropped: record.dropped.filter((id) => !isDone(id)),
+  }));
+}
+
+export function sendGoal(world: World, key: string): void {
+  const situation = situationOf(world, key);
+  const { record } = situation;
+  const attempt = joinedAttempt(record);
+  if (!record || !attempt) world.links.forget(key);
+  else world.links.send({ machine: key, instanceKey: attempt.key }, () => goalOf(world, situation, record));
+}
+
+/** The file of a charm archive, if the agent's goal names it. */
+export function archiveFor(world: World, { machine }: AgentId, sha256: string): string | undefined {
+  const situation = situationOf(world, machine);
+  const applications = new Set(world.resources.unitsOnMachine.get(machine).map(applicationOf));
+  const isNamed = [...applications].some(
+    (name) => resolutionFor(world, situation, name).release?.archiveSha256 === sha256,
+  );
+  return isNamed ? world.charms.store.path(situation.namespace, sha256) : undefined;
+}
+
+function goalOf(world: World, situation: Situation, record: MachineRecord): Goal {
+  const { key, namespace, machine } = situation;
+  const dropped = new Set(record.dropped);
+  const belongs = (unit: Unit): boolean =>
+    unit.spec !== undefined && isHeld(unit) && !hasLostInstance(situation, unit) && !dropped.has(unitId(unit));
+  const sighted = record.attempt && world.progress.ofAttempt(key, record, record.attempt.key).sighting?.instance;
+  return buildGoal({
+    machine: {
+      id: record.machineId,
+      zone: sighted?.zone ?? machine?.status.instance?.zone ?? '',
+      modelName: namespace,
+      modelUuid: record.modelUuid,
+    },
+    units: world.resources.unitsOnMachine
+      .get(key)
+      .filter(belongs)
+      .map((unit) => ({ unit, paused: isUnitPaused(world, situation, unit) })),
+    releaseOf: (name) => resolutionFor(world, situation, name).release,
+    dropped: record.dropped,
+  });
+}

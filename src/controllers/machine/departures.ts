@@ -1,0 +1,98 @@
+import { applicationKind } from '../../api/application.js';
+import { FINALIZER } from '../../api/names.js';
+import { jujuName, numberOf, ranOn, type Unit } from '../../api/unit.js';
+import { isDeleting } from '../../kube/objects.js';
+import { unitId } from '../../model/goal.js';
+import { inParallel } from '../in-parallel.js';
+import { situationOf } from '../instance/situation.js';
+import { applicationKeyOf } from '../resources.js';
+import type { World } from '../world.js';
+import { agentOf } from './agent.js';
+import { isMade } from './made.js';
+import { hasLostInstance, isHeld, isUnitForced, isUnitPaused } from './unit-standing.js';
+
+/** Deletes the Units of a Machine that is being deleted, and those whose instance has been replaced. */
+export async function cascadeToUnits(world: World, key: string): Promise<void> {
+  const { resources } = world;
+  const situation = situationOf(world, key);
+  const { machine, record, paused } = situation;
+  if (paused) return;
+  // Only once its status says so, so that watchers learn why it goes.
+  if (
+    machine &&
+    isMade(machine) &&
+    record?.gone !== undefined &&
+    machine.status.instance?.state === 'Gone' &&
+    !isDeleting(machine)
+  ) {
+    await resources.machines.delete(machine);
+    for (const unit of resources.unitsOnMachine.get(key)) {
+      const application = resources.applications.get(applicationKeyOf(unit));
+      const cause = { reason: 'InstanceGone', message: `replacing ${jujuName(unit)}: ${record.gone}` };
+      if (application) world.events.record(applicationKind, application, 'Warning', cause);
+    }
+  }
+  // On a declared Machine that is Gone, the units stay and say so, until a retry or a deletion.
+  const isDoomed = (unit: Unit): boolean =>
+    resources.isMachineLeaving(key) ||
+    (record?.gone === undefined && hasLostInstance(situation, unit) && !isUnitPaused(world, situation, unit));
+  await inParallel(resources.unitsOnMachine.get(key).filter(isDoomed), (unit) => resources.units.delete(unit));
+}
+
+/** Lets go of each deleted Unit that has nothing left to tear down. */
+export async function releaseUnits(world: World, key: string): Promise<void> {
+  const { resources, witnessed } = world;
+  const situation = situationOf(world, key);
+  const { report } = agentOf(world, situation);
+  const reports = new Map(report?.units.map((entry) => [entry.id, entry]));
+  const isTornDown = (unit: Unit): boolean => {
+    const entry = reports.get(unitId(unit));
+    const neverRan = ranOn(unit) === undefined && !entry?.admitted;
+    // A copy of a Machine has no agent of its own, and must not touch the original's.
+    return neverRan || entry?.phase === 'dead' || hasLostInstance(situation, unit) || situation.standing === 'unusable';
+  };
+
+  const held = resources.unitsOnMachine.get(key).filter(isHeld);
+  const going = held.filter(
+    (unit) =>
+      isDeleting(unit) &&
+      !isUnitPaused(world, situation, unit) &&
+      (isTornDown(unit) || isUnitForced(world, situation, unit)),
+  );
+  // Someone may have taken a finalizer off by hand, which counts as force.
+  const vanished = [...(witnessed.units.get(key) ?? [])];
+  if (going.length + vanished.length === 0) return;
+
+  const forced = [...going, ...vanished.filter((unit) => reports.has(unitId(unit)))].filter(
+    (unit) => !isTornDown(unit),
+  );
+  if (forced.length > 0 && situation.record) {
+    const ids = forced.map(unitId);
+    await resources.machineRecords.update(key, (record) => ({
+      ...record,
+      dropped: [...new Set([...record.dropped, ...ids])],
+    }));
+  }
+  // Before its last unit goes: a made Machine that is merely found empty may be in the middle of a restore.
+  if (situation.machine && isMade(situation.machine) && going.length === held.length)
+    await resources.machines.delete(situation.machine);
+  witnessed.units.get(key)?.splice(0, vanished.length);
+  if (witnessed.units.get(key)?.length === 0) witnessed.units.delete(key);
+
+  await inParallel(going, async (unit) => {
+    await burnNumber(world, unit);
+    await resources.units.release(unit, FINALIZER);
+  });
+}
+
+/** A Unit's existence is what keeps its number taken, until the Application's record has counted it. */
+async function burnNumber({ resources }: World, unit: Unit): Promise<void> {
+  const key = applicationKeyOf(unit);
+  const nextUnit = numberOf(unit) + 1;
+  if ((resources.applicationRecords.get(key)?.nextUnit ?? Infinity) >= nextUnit || resources.isApplicationLeaving(key))
+    return;
+  await resources.applicationRecords.update(key, (record) => ({
+    ...record,
+    nextUnit: Math.max(record.nextUnit, nextUnit),
+  }));
+}

@@ -1,0 +1,168 @@
+import type { InstanceStatus, Machine, MachineAgentStatus } from '../../api/machine.js';
+import { annotations } from '../../api/names.js';
+import { conditionOf, holds } from '../../api/resource.js';
+import type { Verdict } from '../../kube/conditions.js';
+import type { Instance } from '../../providers/provider.js';
+import type { Progress, Sighting } from '../instance/progress.js';
+import { type Attempt, joinedAttempt, type MachineRecord } from '../records/schemas.js';
+import { ready, stalled, waiting } from '../verdict.js';
+import type { Agent } from './agent.js';
+
+export interface MachineFacts {
+  machine: Machine;
+  record: MachineRecord | undefined;
+  progress: Progress | undefined;
+  sighting: Sighting | undefined;
+  agent: Agent;
+  /** Why no instance can be asked for, and the fingerprint of what one would be asked for with. */
+  problem: Verdict | undefined;
+  inputs: string | undefined;
+  /** The agent was given a CA that the gateway no longer has. */
+  lostAuthority: boolean;
+}
+
+/** How a Machine is, deletion aside. Its Units take their cause from this. */
+export interface Health {
+  instance: Omit<InstanceStatus, 'lastTransitionTime'>;
+  agent: Omit<MachineAgentStatus, 'lastTransitionTime'>;
+  verdict: Verdict;
+  /** The verdict tells of something that went wrong, not of something that is missing or under way. */
+  failed: boolean;
+}
+
+export function deriveHealth(facts: MachineFacts): Health {
+  const { record, machine } = facts;
+  if (record?.gone !== undefined) {
+    return {
+      instance: { state: 'Gone', message: record.gone, id: machine.status.instance?.id },
+      agent: { state: 'Down', message: 'its instance is gone', version: machine.status.agent?.version },
+      verdict: stalled('InstanceGone', record.gone),
+      failed: true,
+    };
+  }
+  const joined = joinedAttempt(record);
+  return joined ? afterJoining(facts, joined) : beforeJoining(facts);
+}
+
+/** What is known of the attempt's instance: from the cloud, or else from the status that an earlier process wrote. */
+function detailsOf({ machine, sighting }: MachineFacts, attempt: Attempt | undefined): Partial<InstanceStatus> {
+  const id = attempt?.ended ? undefined : attempt?.instance?.id;
+  const previous = machine.status.instance?.id === id ? machine.status.instance : undefined;
+  const source: Partial<Pick<Instance, 'zone' | 'hardware' | 'addresses'>> = sighting?.instance ?? previous ?? {};
+  if (id === undefined) return {};
+  return {
+    id,
+    zone: source.zone,
+    hardware: source.hardware,
+    addresses: source.addresses?.length ? source.addresses : undefined,
+  };
+}
+
+function beforeJoining(facts: MachineFacts): Health {
+  const { machine, record, sighting } = facts;
+  const attempt = record?.attempt?.ended ? undefined : record?.attempt;
+  const details = detailsOf(facts, attempt);
+  const obstacle = obstacleOf(facts, attempt);
+  if (obstacle?.failed) {
+    const gaveUp = obstacle.verdict.state === 'Stalled';
+    return {
+      instance: { state: 'ProvisioningError', message: obstacle.verdict.message, ...details },
+      agent: gaveUp ? { state: 'Error', message: 'provisioning has given up' } : { state: 'Pending', message: '' },
+      ...obstacle,
+    };
+  }
+  const pending = (state: InstanceStatus['state'], message: string, verdict: Verdict): Health => ({
+    instance: { state, message, ...details },
+    agent: { state: 'Pending', message: '' },
+    verdict,
+    failed: false,
+  });
+  if (obstacle) return pending('Pending', obstacle.verdict.message, obstacle.verdict);
+  const asking = waiting('Provisioning', 'waiting for the cloud to make an instance');
+  if (!attempt?.instance) return pending(attempt ? 'Allocating' : 'Pending', '', asking);
+  const previous = machine.status.instance?.id === attempt.instance.id ? machine.status.instance : undefined;
+  const seen =
+    sighting?.instance?.state === 'running' || sighting?.instance?.state === 'starting' ? sighting.instance : undefined;
+  const isRunning = seen ? seen.state === 'running' : previous?.state === 'Running';
+  const message = seen?.message ?? (previous?.state === 'ProvisioningError' ? '' : (previous?.message ?? ''));
+  return isRunning
+    ? pending('Running', message, waiting('WaitingForAgent', 'waiting for the agent to join'))
+    : pending('Allocating', message, asking);
+}
+
+/** A failure counts only for the inputs that it happened with, so an edit is never answered with the old cause. */
+function obstacleOf(facts: MachineFacts, attempt: Attempt | undefined): Pick<Health, 'verdict' | 'failed'> | undefined {
+  const { machine, record, progress, problem, inputs } = facts;
+  if (problem && !attempt?.instance) return { verdict: problem, failed: problem.state === 'Stalled' };
+  const isCurrent = (setback: { inputs: string }): boolean => (inputs ?? setback.inputs) === setback.inputs;
+  const failure = record?.failure && isCurrent(record.failure) ? record.failure : undefined;
+  if (progress?.refusal && isCurrent(progress.refusal)) return { verdict: progress.refusal.verdict, failed: true };
+  if (progress?.destroyFailure && !failure) return { verdict: progress.destroyFailure.verdict, failed: true };
+  if (failure) return { verdict: (failure.gaveUp ? stalled : waiting)(failure.reason, failure.message), failed: true };
+
+  // A refusal is kept in memory alone. After a restart, the one in status stands until the cloud has been asked again.
+  const previous = conditionOf(machine, 'Provisioned');
+  const isUnchanged = machine.status.observedGeneration === machine.metadata.generation && progress?.tried === false;
+  if (!isUnchanged || attempt?.instance || !previous || machine.status.instance?.state !== 'ProvisioningError')
+    return undefined;
+  const state = holds(machine, 'Stalled') ? 'Stalled' : 'Reconciling';
+  return { verdict: { state, reason: previous.reason, message: previous.message }, failed: true };
+}
+
+function afterJoining(facts: MachineFacts, attempt: Attempt): Health {
+  const { machine, agent } = facts;
+  const instance = { ...instanceAfterJoining(facts, attempt), ...detailsOf(facts, attempt) };
+  const version = agent.report?.version ?? machine.status.agent?.version;
+  const previous = machine.status.agent?.state;
+  const isDown =
+    agent.presence === 'down' || instance.state === 'Stopped' || (agent.presence === 'expected' && previous === 'Down');
+  if (isDown) {
+    const verdict = downVerdict(facts, instance);
+    return { instance, agent: { state: 'Down', message: verdict.message, version }, verdict, failed: true };
+  }
+  return agent.presence === 'connected' || previous === 'Started'
+    ? {
+        instance,
+        agent: { state: 'Started', message: '', version },
+        verdict: ready('the agent is connected'),
+        failed: false,
+      }
+    : {
+        instance,
+        agent: { state: 'Pending', message: '' },
+        verdict: waiting('WaitingForAgent', 'waiting for the agent to join'),
+        failed: false,
+      };
+}
+
+function instanceAfterJoining(
+  { machine, sighting, agent }: MachineFacts,
+  attempt: Attempt,
+): Pick<InstanceStatus, 'state' | 'message'> {
+  const { instance: last } = machine.status;
+  const isKnown = last && last.id === attempt.instance?.id && ['Running', 'Stopped', 'Unknown'].includes(last.state);
+  const previous = isKnown ? { state: last.state, message: last.message } : { state: 'Running' as const, message: '' };
+  const seen = sighting?.instance;
+  if (seen?.state === 'running' || seen?.state === 'starting') return { state: 'Running', message: seen.message };
+  // A live agent is better evidence than a cloud that is slow or cannot be asked.
+  if (agent.presence === 'connected')
+    return previous.state === 'Running' ? previous : { state: 'Running', message: '' };
+  if (!sighting || seen?.state === 'gone') return previous;
+  if (seen && seen.state !== 'unknown') return { state: 'Stopped', message: seen.message };
+  return agent.presence === 'down' ? { state: 'Unknown', message: sighting.error ?? seen?.message ?? '' } : previous;
+}
+
+function downVerdict(
+  { lostAuthority }: MachineFacts,
+  { state, message }: Pick<InstanceStatus, 'state' | 'message'>,
+): Verdict {
+  const detail = message ? `: ${message}` : '';
+  if (state === 'Stopped') return waiting('InstanceStopped', `the instance is stopped${detail}`);
+  if (state === 'Unknown')
+    return waiting('InstanceUnknown', `the agent is not connected, and the cloud cannot say why${detail}`);
+  if (!lostAuthority) return waiting('AgentDown', 'the agent is not connected, though the instance is running');
+  return waiting(
+    'AgentDown',
+    `the agent cannot connect, since the gateway's keys were lost; restore the Secret billet-gateway-ca and restart the operator, or delete this Machine with ${annotations.forceDelete}`,
+  );
+}

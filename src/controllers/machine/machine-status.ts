@@ -1,0 +1,71 @@
+import type { LockStatus, Machine, MachineStatus } from '../../api/machine.js';
+import { annotations } from '../../api/names.js';
+import { isFault } from '../../api/reasons.js';
+import { finding, type Verdict } from '../../kube/conditions.js';
+import { isDeleting } from '../../kube/objects.js';
+import { fingerprint } from '../fingerprint.js';
+import { joinedAttempt, type MachineRecord } from '../records/schemas.js';
+import { commonStatus, lastFailureOf, ready, waiting, withTransition } from '../verdict.js';
+import type { Health } from './health.js';
+
+export interface MachineFindings {
+  record: MachineRecord | undefined;
+  health: Health;
+  lock: LockStatus | undefined;
+  /** The unit that best explains why deletion waits, and what it says. */
+  holdout: { name: string; verdict: Verdict } | undefined;
+  destroyFailure: Verdict | undefined;
+  /** The API server's refusal of a write that this pass needed. */
+  refusal: Verdict | undefined;
+  paused: boolean;
+}
+
+export function deriveMachineStatus(machine: Machine, findings: MachineFindings, now: string): MachineStatus {
+  const { record, health, lock, refusal, paused } = findings;
+  const { instance, agent } = health;
+  const verdict = refusal ?? (isDeleting(machine) ? deletionVerdict(findings) : livingVerdict(machine, findings));
+  const isProvisioned = ['Running', 'Stopped', 'Unknown'].includes(instance.state);
+  const others = [
+    finding('Provisioned', isProvisioned, isProvisioned ? ready('it has an instance') : health.verdict),
+    finding(
+      'AgentConnected',
+      agent.state === 'Started',
+      agent.state === 'Down' || agent.state === 'Started'
+        ? health.verdict
+        : waiting('WaitingForAgent', 'the agent has not joined'),
+    ),
+  ];
+  const retry = machine.metadata.annotations[annotations.retry];
+  return {
+    ...commonStatus(machine, verdict, { now, paused, others }),
+    id: record?.machineId ?? machine.status.id,
+    instance: withTransition(machine.status.instance, instance, now),
+    agent: withTransition(machine.status.agent, { ...agent, version: agent.version?.toWellFormed() }, now),
+    lock,
+    lastFailure: lastFailureOf(machine, findings.destroyFailure ?? (health.failed ? health.verdict : undefined), now),
+    // Without a record, the value that is there at the first status is an old one, as in a copy. Only a later one asks.
+    handledRetry: record
+      ? record.handledRetry
+      : machine.status.observedGeneration < 0
+        ? retry
+        : machine.status.handledRetry,
+  };
+}
+
+function livingVerdict({ spec }: Machine, { record, health: { verdict } }: MachineFindings): Verdict {
+  const attempt = joinedAttempt(record);
+  if (verdict.state !== 'Ready' || !attempt || attempt.needs === fingerprint(spec ?? null)) return verdict;
+  return ready(`${verdict.message}; the spec has changed since this instance was made, and applies to the next one`);
+}
+
+function deletionVerdict({ holdout, destroyFailure }: MachineFindings): Verdict {
+  if (holdout) {
+    const { reason, message } = holdout.verdict;
+    return {
+      ...waiting('Deleting', `deletion waits for ${holdout.name}: ${message}`),
+      reason: isFault(reason) ? reason : 'Deleting',
+    };
+  }
+  if (!destroyFailure) return waiting('Deleting', 'destroying the instance');
+  return waiting('DestroyFailed', `${destroyFailure.message}; ${annotations.keepInstance}=true leaves it running`);
+}

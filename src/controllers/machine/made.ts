@@ -1,0 +1,64 @@
+import type { Application, ApplicationSpec } from '../../api/application.js';
+import type { Machine } from '../../api/machine.js';
+import { annotations, FINALIZER, labels } from '../../api/names.js';
+import { ranOn } from '../../api/unit.js';
+import { isDeleting } from '../../kube/objects.js';
+import { fingerprint } from '../fingerprint.js';
+import { situationOf } from '../instance/situation.js';
+import { joinedAttempt } from '../records/schemas.js';
+import { applicationKeyOf } from '../resources.js';
+import type { World } from '../world.js';
+import { isUnitPaused, isUnitWanted } from './unit-standing.js';
+
+export function isMade(machine: Machine | undefined): boolean {
+  return machine !== undefined && labels.madeFor in machine.metadata.labels;
+}
+
+export function inheritsLatest(machine: Machine, { spec }: Application): boolean {
+  return !spec || machine.metadata.annotations[annotations.inherited] === fingerprint(inheritance(spec));
+}
+
+function inheritance({
+  cloudRef,
+  constraints,
+  base,
+}: ApplicationSpec): Pick<ApplicationSpec, 'cloudRef' | 'constraints' | 'base'> {
+  return { cloudRef, constraints, base };
+}
+
+/** Makes the Machine that a unit asks for, and passes on edits of its Application until the agent has joined. */
+export async function makeMachine(world: World, key: string): Promise<void> {
+  const { resources } = world;
+  const situation = situationOf(world, key);
+  const { machine, namespace, name, standing, record } = situation;
+  const unit = resources.unitsOnMachine.get(key).find(({ spec }) => spec?.ownsMachine);
+  const application = unit && resources.applications.get(applicationKeyOf(unit));
+  if (!unit?.spec || !application?.spec || !isUnitWanted(world, unit) || isUnitPaused(world, situation, unit)) return;
+  const spec = inheritance(application.spec);
+  const inherited = { [annotations.inherited]: fingerprint(spec) };
+
+  // If the unit has run or a record exists, there was such a Machine, and a restore may yet bring it back.
+  if (!machine && standing === 'none' && ranOn(unit) === undefined) {
+    const marks = {
+      [labels.application]: application.metadata.name,
+      [labels.incarnation]: unit.spec.incarnation,
+      [labels.madeFor]: unit.metadata.name,
+    };
+    const metadata = { namespace, name, labels: marks, annotations: inherited, finalizers: [FINALIZER] };
+    await resources.machines.create({ metadata, spec });
+  } else if (
+    machine &&
+    isMade(machine) &&
+    !isDeleting(machine) &&
+    !joinedAttempt(record) &&
+    !inheritsLatest(machine, application)
+  ) {
+    // In a merge patch, only null removes a field.
+    const cleared = Object.fromEntries(Object.keys(machine.spec?.constraints ?? {}).map((field) => [field, null]));
+    const constraints = spec.constraints ? { ...cleared, ...spec.constraints } : null;
+    await resources.machines.patch(machine, {
+      metadata: { annotations: inherited },
+      spec: { cloudRef: spec.cloudRef, base: spec.base ?? null, constraints },
+    });
+  }
+}

@@ -1,0 +1,195 @@
+import { machineKind } from '../../api/machine.js';
+import { applicationOf, jujuName, numberOf, ranOn, type Unit, unitKind, type UnitStatus } from '../../api/unit.js';
+import { timestamp } from '../../kube/clock.js';
+import { type Verdict, verdictOf } from '../../kube/conditions.js';
+import { ApiError } from '../../kube/errors.js';
+import { isDeleting, keyOf } from '../../kube/objects.js';
+import { sameJson } from '../../kube/store.js';
+import { unitId } from '../../model/goal.js';
+import { fingerprint } from '../fingerprint.js';
+import { recordTurn } from '../history.js';
+import { inParallel } from '../in-parallel.js';
+import { isInstancePaused, type Situation, situationOf, sourceOf } from '../instance/situation.js';
+import { via, waiting } from '../verdict.js';
+import type { World } from '../world.js';
+import { type Agent, agentOf, resolutionFor } from './agent.js';
+import { recordProblem } from './claim.js';
+import { deriveHealth, type Health } from './health.js';
+import { type LockView, viewLock } from './lock.js';
+import { deriveMachineStatus, type MachineFindings } from './machine-status.js';
+import { hasLostInstance, isHeld, isUnitPaused, isUnitWanted } from './unit-standing.js';
+import { deriveUnitStatus, type UnitFacts } from './unit-status.js';
+
+/** Provisioning records an Event for each try by itself. */
+const MACHINE_EVENTS = [
+  'InstanceStopped',
+  'InstanceGone',
+  'InstanceUnknown',
+  'AgentDown',
+  'DestroyFailed',
+  'RecordMissing',
+  'RecordUnusable',
+];
+
+interface Update {
+  unit: Unit;
+  status: UnitStatus;
+}
+
+/** Derives and writes the status of a Machine and of its Units. Returns when time alone will next change one. */
+export async function publishStatus(
+  world: World,
+  key: string,
+  refusal: Verdict | undefined,
+): Promise<number | undefined> {
+  const situation = situationOf(world, key);
+  const { machine, record } = situation;
+  const agent = agentOf(world, situation);
+  const health = healthOf(world, situation, agent);
+  const isHeard = health?.agent.state === 'Started' && agent.report !== undefined;
+  const lock = isHeard ? viewLock(agent, machine?.status.lock, world.clock.now()) : undefined;
+  const now = timestamp(world.clock.now());
+  const updates = deriveUnits(world, situation, { agent, health, lock, refusal }, now);
+
+  const writeMachine = async (): Promise<void> => {
+    if (!machine || !health) return;
+    const findings: MachineFindings = {
+      record: situation.standing === 'condemned' ? undefined : record,
+      health,
+      lock: isHeard || health.agent.state !== 'Started' ? lock?.status : machine.status.lock,
+      holdout: holdoutOf(updates),
+      destroyFailure: record && world.progress.of(key, record).destroyFailure?.verdict,
+      refusal,
+      paused: isInstancePaused(world, situation),
+    };
+    const status = deriveMachineStatus(machine, findings, now);
+    await world.resources.machines.setStatus(machine, status);
+    recordTurn(world, machineKind, machine, status, (reason) => MACHINE_EVENTS.includes(reason));
+  };
+  // The Machine last: an Application takes a Machine's current status as a sign that its Units' are current too.
+  await writeUnits(world, key, updates).finally(writeMachine);
+  const timers = [agent.graceLeftMs, lock?.nextMilestoneMs].filter((ms) => ms !== undefined && Number.isFinite(ms));
+  return timers.length > 0 ? Math.min(...(timers as number[])) + 1 : undefined;
+}
+
+function healthOf(world: World, situation: Situation, agent: Agent): Health | undefined {
+  const { key, machine, standing } = situation;
+  if (!machine) return undefined;
+  const record = standing === 'condemned' ? undefined : situation.record;
+  const lingering =
+    standing === 'condemned'
+      ? waiting('Deleting', 'an earlier Machine of this name is still being torn down')
+      : undefined;
+  const source = sourceOf(world, machine);
+  const attempt = record?.attempt;
+  return deriveHealth({
+    machine,
+    record,
+    agent,
+    progress: record && world.progress.of(key, record),
+    sighting: record && attempt && world.progress.ofAttempt(key, record, attempt.key).sighting,
+    problem: lingering ?? (isDeleting(machine) ? undefined : (recordProblem(world, situation) ?? source.problem)),
+    inputs: source.inputs,
+    lostAuthority:
+      attempt !== undefined &&
+      agent.presence !== 'connected' &&
+      attempt.authority !== fingerprint(world.gateway.caCertificate),
+  });
+}
+
+interface Observed {
+  agent: Agent;
+  health: Health | undefined;
+  lock: LockView | undefined;
+  refusal: Verdict | undefined;
+}
+
+function deriveUnits(
+  world: World,
+  situation: Situation,
+  { agent, health, lock, refusal }: Observed,
+  now: string,
+): Update[] {
+  const { key, name } = situation;
+  const reports = new Map(agent.report?.units.map((entry) => [entry.id, entry]));
+  const obstacle = machineObstacle(situation, agent, health, refusal);
+  const replaced = {
+    verdict: waiting('InstanceGone', `Machine ${name} no longer has the instance that it ran on`),
+    failed: true,
+    lost: true,
+  };
+  return world.resources.unitsOnMachine.get(key).flatMap((unit) => {
+    const paused = isUnitPaused(world, situation, unit);
+    // It is about to go, and a status would only slow that down.
+    if (ranOn(unit) === undefined && isHeld(unit) && !paused && !isUnitWanted(world, unit)) return [];
+    const facts: UnitFacts = {
+      machine: situation.record?.gone === undefined && hasLostInstance(situation, unit) ? replaced : obstacle,
+      unheard: agent.presence === 'expected' && !agent.report,
+      report: reports.get(unitId(unit)),
+      lock,
+      resolution: resolutionFor(world, situation, applicationOf(unit)),
+      paused,
+    };
+    return [{ unit, status: deriveUnitStatus(unit, facts, now) }];
+  });
+}
+
+function machineObstacle(
+  { name }: Situation,
+  agent: Agent,
+  health: Health | undefined,
+  refusal: Verdict | undefined,
+): UnitFacts['machine'] {
+  if (health?.verdict.state === 'Ready') return undefined;
+  const missing = waiting('MachineNotFound', `Machine "${name}" not found`);
+  const verdict =
+    (agent.presence === 'none' ? refusal : undefined) ?? (health ? via(`Machine ${name}`, health.verdict) : missing);
+  return { verdict, failed: health?.failed ?? false, lost: health?.agent.state !== 'Pending' };
+}
+
+function holdoutOf(updates: Update[]): MachineFindings['holdout'] {
+  const rank = ({ status }: Update): number => ['Executing', 'Lost', 'Error'].indexOf(status.agent?.state ?? '');
+  const [first] = updates
+    .filter(({ unit }) => isHeld(unit))
+    .sort((a, b) => rank(b) - rank(a) || numberOf(a.unit) - numberOf(b.unit));
+  const verdict = first && verdictOf(first.status.conditions);
+  return verdict && { name: jujuName(first.unit), verdict };
+}
+
+/** No reader may see two units of a machine Executing, so each release is stored before the next acquire is sent. */
+async function writeUnits(world: World, key: string, updates: Update[]): Promise<void> {
+  const { resources, unsureExecuting } = world;
+  const isExecuting = ({ agent }: UnitStatus): boolean => agent?.state === 'Executing';
+  const write = async ({ unit, status }: Update): Promise<void> => {
+    await resources.units.writeStatus(unit, status);
+    recordTurn(world, unitKind, unit, status, (reason) =>
+      ['HookFailed', 'WorkloadBlocked', 'CharmFetchFailed'].includes(reason),
+    );
+  };
+  const mayBeExecuting = ({ unit }: Update): boolean =>
+    isExecuting(unit.status) || unsureExecuting.get(key) === unit.metadata.uid;
+
+  const releases = updates.filter((update) => mayBeExecuting(update) && !isExecuting(update.status));
+  await inParallel(releases, write);
+  const changed = updates.filter(
+    (update) => !releases.includes(update) && !sameJson(update.unit.status, update.status),
+  );
+  const holder = updates.find(({ status }) => isExecuting(status));
+  if (holder?.unit.metadata.uid !== unsureExecuting.get(key)) unsureExecuting.delete(key);
+
+  await inParallel(
+    changed.toSorted((a, b) => Number(b === holder) - Number(a === holder)),
+    async (update) => {
+      // One that has changed since has a pass coming, and this write would only be refused.
+      if (resources.units.get(keyOf(update.unit.metadata)) !== update.unit) return;
+      if (update !== holder) return write(update);
+      await write(update).then(
+        () => unsureExecuting.delete(key),
+        (error: unknown) => {
+          if (!(error instanceof ApiError) || error.code >= 500) unsureExecuting.set(key, update.unit.metadata.uid);
+          throw error;
+        },
+      );
+    },
+  );
+}

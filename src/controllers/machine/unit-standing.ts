@@ -1,0 +1,38 @@
+import { FINALIZER, isSet } from '../../api/names.js';
+import { ranOn, type Unit } from '../../api/unit.js';
+import { isDeleting } from '../../kube/objects.js';
+import type { Situation } from '../instance/situation.js';
+import { joinedAttempt } from '../records/schemas.js';
+import { applicationKeyOf, machineKeyOf } from '../resources.js';
+import type { World } from '../world.js';
+
+/** Neither the Unit nor anything above it is being deleted. */
+export function isUnitWanted({ resources }: World, unit: Unit): boolean {
+  return !(
+    isDeleting(unit) ||
+    resources.isApplicationLeaving(applicationKeyOf(unit)) ||
+    resources.isMachineLeaving(machineKeyOf(unit)) ||
+    resources.model(unit.metadata.namespace).closing
+  );
+}
+
+export function isUnitPaused({ resources }: World, { paused }: Situation, unit: Unit): boolean {
+  return paused || isSet(unit, 'paused') || isSet(resources.applications.get(applicationKeyOf(unit)), 'paused');
+}
+
+/** `force-delete` is on the Unit, or on something above it that is being deleted. */
+export function isUnitForced({ resources }: World, { machine, namespace }: Situation, unit: Unit): boolean {
+  const chain = [unit, machine, resources.applications.get(applicationKeyOf(unit))];
+  return resources.model(namespace).forced || chain.some((each) => isDeleting(each) && isSet(each, 'forceDelete'));
+}
+
+/** The record shows that the instance on which the unit ran is no longer the Machine's. */
+export function hasLostInstance({ record }: Situation, unit: Unit): boolean {
+  const instanceKey = ranOn(unit);
+  return instanceKey !== undefined && record !== undefined && joinedAttempt(record)?.key !== instanceKey;
+}
+
+/** billet has not let go of it. After that, it may linger for the finalizers of others. */
+export function isHeld(unit: Unit): boolean {
+  return !isDeleting(unit) || unit.metadata.finalizers.includes(FINALIZER);
+}

@@ -1,0 +1,51 @@
+import { randomUUID } from 'node:crypto';
+import { keyOf } from '../../kube/objects.js';
+import type { Records } from './records.js';
+import type { MachineRecord, ModelRecord } from './schemas.js';
+
+export type MachineIdentity = Pick<MachineRecord, 'machineId' | 'modelUuid'>;
+
+interface Batch {
+  size: number;
+  first: Promise<{ id: number; modelUuid: string }>;
+}
+
+/** Hands out each model's Juju machine ids. Requests that arrive during a write share the next one. */
+export class MachineIds {
+  readonly #open = new Map<string, Batch>();
+
+  constructor(
+    private readonly models: Records<ModelRecord>,
+    private readonly machinesIn: (namespace: string) => MachineRecord[],
+  ) {}
+
+  async next(namespace: string): Promise<MachineIdentity> {
+    const batch = this.#open.get(namespace) ?? this.#openBatch(namespace);
+    const offset = batch.size++;
+    const { id, modelUuid } = await batch.first;
+    return { machineId: String(id + offset), modelUuid };
+  }
+
+  #openBatch(namespace: string): Batch {
+    const reserve = async (): Promise<{ id: number; modelUuid: string }> => {
+      let first = { id: 0, modelUuid: '' };
+      await this.models.write(keyOf({ namespace, name: 'state' }), (stored) => {
+        this.#open.delete(namespace);
+        const record = stored ?? this.#rebuild(namespace);
+        first = { id: record.nextMachineId, modelUuid: record.uuid };
+        return { ...record, nextMachineId: record.nextMachineId + batch.size };
+      });
+      return first;
+    };
+    const batch: Batch = { size: 0, first: Promise.resolve().then(reserve) };
+    this.#open.set(namespace, batch);
+    return batch;
+  }
+
+  /** For a new model, or one whose record someone has deleted. */
+  #rebuild(namespace: string): ModelRecord {
+    const machines = this.machinesIn(namespace);
+    const nextMachineId = machines.reduce((next, { machineId }) => Math.max(next, parseInt(machineId) + 1), 0);
+    return { format: 1, namespace, uuid: machines[0]?.modelUuid ?? randomUUID(), nextMachineId };
+  }
+}

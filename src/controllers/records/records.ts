@@ -1,0 +1,158 @@
+import pLimit, { type LimitFunction } from 'p-limit';
+import type { z } from 'zod';
+import { FINALIZER, labels } from '../../api/names.js';
+import type { Client } from '../../kube/client.js';
+import { hasCode } from '../../kube/errors.js';
+import {
+  isDeleting,
+  keyOf,
+  type KubeObject,
+  type Secret,
+  secretKind,
+  secretText,
+  splitKey,
+} from '../../kube/objects.js';
+import { sameJson, type Store } from '../../kube/store.js';
+import { WRITES_IN_FLIGHT } from '../in-parallel.js';
+
+const DATA_KEY = 'record.json';
+const SECRET_TYPE = 'billet.dev/record';
+
+/**
+ * How a record stands to the object of its name.
+ * - `restored`: the object has a new UID.
+ * - `orphaned`: the object is missing, and nobody is known to have deleted it. Nothing is done about that.
+ * - `condemned`: the object was deleted before its teardown, which goes on without it.
+ * - `unusable`: it is a copy from another namespace, or cannot be read. It touches no instance.
+ */
+export type Standing = 'none' | 'owned' | 'restored' | 'orphaned' | 'condemned' | 'unusable';
+
+/** Runs work one piece at a time for each name, or a few at a time, and forgets names that are idle. */
+class Turns {
+  readonly #limits = new Map<string, { limit: LimitFunction; users: number }>();
+
+  constructor(private readonly atOnce: number) {}
+
+  async take<T>(name: string, work: () => Promise<T>): Promise<T> {
+    const entry = this.#limits.get(name) ?? { limit: pLimit(this.atOnce), users: 0 };
+    this.#limits.set(name, entry);
+    entry.users++;
+    try {
+      return await entry.limit(work);
+    } finally {
+      if (--entry.users === 0) this.#limits.delete(name);
+    }
+  }
+}
+
+/** What must outlive `kubectl replace` and a restore, in one Secret for each owner. Keys are those of the owners. */
+export class Records<R extends { namespace: string; ownerUid?: string }> {
+  readonly #parsed = new WeakMap<Secret, R | undefined>();
+  readonly #perRecord = new Turns(1);
+  readonly #perModel = new Turns(WRITES_IN_FLIGHT);
+
+  constructor(
+    private readonly client: Client,
+    private readonly secrets: Store<Secret>,
+    private readonly kind: 'machine' | 'application' | 'model',
+    private readonly schema: z.ZodType<R>,
+  ) {}
+
+  secret(key: string): Secret | undefined {
+    return this.secrets.get(keyOf(this.#address(key)));
+  }
+
+  /** The record, unless it is unusable. */
+  get(key: string): R | undefined {
+    return this.read(this.secret(key));
+  }
+
+  read(secret: Secret | undefined): R | undefined {
+    if (!secret || this.ownerKey(secret) === undefined) return undefined;
+    if (!this.#parsed.has(secret)) this.#parsed.set(secret, this.#parse(secret));
+    return this.#parsed.get(secret);
+  }
+
+  /** The key of the owner, if `secret` is a record of this kind. */
+  ownerKey({ metadata: { namespace, name } }: Secret): string | undefined {
+    const prefix = `billet-${this.kind}-`;
+    return name.startsWith(prefix) ? keyOf({ namespace, name: name.slice(prefix.length) }) : undefined;
+  }
+
+  standing(key: string, owner: KubeObject | undefined): Standing {
+    const secret = this.secret(key);
+    const record = this.read(secret);
+    if (!record) return secret ? 'unusable' : 'none';
+    if (owner && owner.metadata.uid === record.ownerUid) return 'owned';
+    return isDeleting(secret) ? 'condemned' : owner ? 'restored' : 'orphaned';
+  }
+
+  /** Stores what `change` makes of the latest record, if that is anything new. Changes to one record take turns. */
+  update(key: string, change: (record: R) => R | undefined): Promise<void> {
+    return this.write(key, (record) => record && change(record));
+  }
+
+  /** As `update`, but it also makes a record that is missing, and replaces one that is unusable. */
+  write(key: string, change: (record: R | undefined) => R | undefined): Promise<void> {
+    return this.#inTurn(key, async (secret) => {
+      const before = this.read(secret);
+      const after = change(before);
+      if (!after || sameJson(before, after)) return;
+      const data = { [DATA_KEY]: Buffer.from(JSON.stringify(after)).toString('base64') };
+      await (secret ? this.secrets.patch(secret, { data }) : this.#create(key, data));
+    });
+  }
+
+  /** Puts back a finalizer that something took away. */
+  hold(key: string): Promise<void> {
+    if (this.secret(key)?.metadata.finalizers.includes(FINALIZER)) return Promise.resolve();
+    return this.#inTurn(key, async (secret) => void (secret && (await this.secrets.hold(secret, FINALIZER))));
+  }
+
+  /** Marks the record for deletion. That outlives a crash, and stands for the order to tear down what it owns. */
+  condemn(key: string): Promise<void> {
+    return this.#inTurn(key, async (secret) => void (secret && (await this.secrets.delete(secret))));
+  }
+
+  /** Removes the record, unless it turns out to be still `needed` once earlier changes have been stored. */
+  remove(key: string, needed: (record: R) => boolean = () => false): Promise<void> {
+    return this.#inTurn(key, async (secret) => {
+      const record = this.read(secret);
+      if (!secret || (record && needed(record))) return;
+      const held = await this.secrets.delete(secret);
+      if (held) await this.secrets.release(held, FINALIZER);
+    });
+  }
+
+  #inTurn(key: string, work: (secret: Secret | undefined) => Promise<void>): Promise<void> {
+    return this.#perRecord.take(key, () => this.#perModel.take(splitKey(key).namespace, () => work(this.secret(key))));
+  }
+
+  async #create(key: string, data: Record<string, string>): Promise<void> {
+    const address = this.#address(key);
+    // Teardown never reads the model's record, so that one need not outlast its namespace's sweep.
+    const finalizers = this.kind === 'model' ? [] : [FINALIZER];
+    const metadata = { ...address, labels: { [labels.record]: this.kind }, finalizers };
+    try {
+      await this.secrets.create({ metadata, type: SECRET_TYPE, data });
+    } catch (cause) {
+      if (!hasCode(cause, 409) || labels.record in (await this.client.get(secretKind, address)).metadata.labels)
+        throw cause;
+      throw new Error(`the Secret "${address.name}" is in the way of billet's record; rename it`, { cause });
+    }
+  }
+
+  #parse(secret: Secret): R | undefined {
+    try {
+      const record = this.schema.parse(JSON.parse(secretText(secret)[DATA_KEY] ?? ''));
+      return record.namespace === secret.metadata.namespace ? record : undefined;
+    } catch {
+      return undefined;
+    }
+  }
+
+  #address(key: string): { namespace: string; name: string } {
+    const { namespace, name } = splitKey(key);
+    return { namespace, name: `billet-${this.kind}-${name}` };
+  }
+}

@@ -1,0 +1,87 @@
+import { z } from 'zod';
+
+const common = {
+  format: z.literal(1),
+  /** Found in any other namespace, the record is a copy. */
+  namespace: z.string(),
+};
+
+const owned = {
+  ...common,
+  /** Differs from the owner's after a restore. */
+  ownerUid: z.string(),
+  incarnation: z.string(),
+  handledRetry: z.string().optional(),
+};
+
+export const ModelRecord = z.object({ ...common, uuid: z.string(), nextMachineId: z.int() });
+export type ModelRecord = z.infer<typeof ModelRecord>;
+
+export const ApplicationRecord = z.object({
+  ...owned,
+  nextUnit: z.int(),
+  /** The numbers of its living units, so that a restore knows what to wait for. */
+  units: z.array(z.int()),
+});
+export type ApplicationRecord = z.infer<typeof ApplicationRecord>;
+
+/** One try at an instance. It is stored before the cloud is first asked, so whatever comes of it can be found. */
+const Attempt = z.object({
+  key: z.string(),
+  cloud: z.string(),
+  account: z.string(),
+  /** Fingerprints of the spec alone; of the spec with its Cloud and credentials; and of the gateway's CA. */
+  needs: z.string(),
+  inputs: z.string(),
+  authority: z.string(),
+  candidates: z.array(z.object({ zone: z.string().optional(), settings: z.record(z.string(), z.string()) })),
+  /** Set once the cloud has accepted. */
+  instance: z.object({ id: z.string(), acceptedAt: z.string() }).optional(),
+  /** The token gives way to the hash of the agent's own key when the agent joins. */
+  joinToken: z.string().optional(),
+  agentKeyHash: z.string().optional(),
+  /** Its instance is to be destroyed, and its agent is no longer let in. */
+  ended: z.boolean(),
+});
+export type Attempt = z.infer<typeof Attempt>;
+
+/** Attempts that failed after the cloud had accepted them, since the inputs last changed. */
+const LateFailure = z.object({
+  reason: z.enum(['InstanceFailed', 'NoCapacity', 'JoinTimeout']),
+  message: z.string(),
+  time: z.string(),
+  inputs: z.string(),
+  tries: z.int(),
+  zones: z.array(z.string()),
+  gaveUp: z.boolean(),
+});
+export type LateFailure = z.infer<typeof LateFailure>;
+
+export const MachineRecord = z.object({
+  ...owned,
+  machineId: z.string(),
+  modelUuid: z.string(),
+  attempt: Attempt.optional(),
+  failure: LateFailure.optional(),
+  /** The cloud's word that an instance whose agent had joined no longer exists. */
+  gone: z.string().optional(),
+  /** Tombstones: the ids of forced units that the agent has yet to drop. */
+  dropped: z.array(z.string()),
+  /** Carries `keep-instance` past a Machine that vanished before its teardown. */
+  keepInstance: z.boolean().optional(),
+});
+export type MachineRecord = z.infer<typeof MachineRecord>;
+
+/** The attempt whose agent has joined, while it lasts. */
+export function joinedAttempt(record: MachineRecord | undefined): Attempt | undefined {
+  const attempt = record?.attempt;
+  return attempt?.agentKeyHash !== undefined && !attempt.ended ? attempt : undefined;
+}
+
+export function endAttempt(record: MachineRecord): MachineRecord {
+  return {
+    ...record,
+    attempt: record.attempt && { ...record.attempt, joinToken: undefined, ended: true },
+    dropped: [],
+  };
+}

@@ -1,0 +1,118 @@
+import { type Application, applicationKind } from '../api/application.js';
+import { type Charm, charmKind } from '../api/charm.js';
+import { type Cloud, cloudKind } from '../api/cloud.js';
+import { type Machine, machineKind } from '../api/machine.js';
+import { isSet, labels } from '../api/names.js';
+import { applicationOf, type Unit, unitKind } from '../api/unit.js';
+import type { Index } from '../kube/cache.js';
+import type { Client, Selection } from '../kube/client.js';
+import { isDeleting, keyOf, type KubeObject, namespaceKind, type Secret, secretKind } from '../kube/objects.js';
+import { Store } from '../kube/store.js';
+import { Records } from './records/records.js';
+import { ApplicationRecord, MachineRecord, ModelRecord } from './records/schemas.js';
+
+/** The key of the object called `name` in the namespace of `object`. */
+export function sibling({ metadata: { namespace } }: KubeObject, name: string): string {
+  return keyOf({ namespace, name });
+}
+
+export function machineKeyOf(unit: Unit): string {
+  return sibling(unit, unit.spec?.machineRef.name ?? unit.metadata.labels[labels.machine] ?? '');
+}
+
+export function applicationKeyOf(unit: Unit): string {
+  return sibling(unit, applicationOf(unit));
+}
+
+/** The operator's cached view of the cluster, with the indexes that reconcilers look things up by. */
+export class Resources {
+  readonly namespaces: Store<KubeObject>;
+  readonly clouds: Store<Cloud>;
+  readonly charms: Store<Charm>;
+  readonly machines: Store<Machine>;
+  readonly applications: Store<Application>;
+  readonly units: Store<Unit>;
+  /** Only the Secrets that are billet's own records. */
+  readonly recordSecrets: Store<Secret>;
+
+  readonly machineRecords: Records<MachineRecord>;
+  readonly applicationRecords: Records<ApplicationRecord>;
+  readonly modelRecords: Records<ModelRecord>;
+
+  readonly cloudsIn: Index<Cloud>;
+  readonly charmsIn: Index<Charm>;
+  readonly applicationsIn: Index<Application>;
+  readonly machinesIn: Index<Machine>;
+  readonly recordsIn: Index<Secret>;
+  readonly unitsIn: Index<Unit>;
+  readonly unitsOnMachine: Index<Unit>;
+  readonly unitsOfApplication: Index<Unit>;
+  readonly applicationsOfCharm: Index<Application>;
+  readonly machinesOfCloud: Index<Machine>;
+  /** The records of Machines that have, or may have, an instance in a Cloud. */
+  readonly attemptsInCloud: Index<Secret>;
+
+  constructor(client: Client) {
+    this.namespaces = new Store(client, namespaceKind);
+    this.clouds = new Store(client, cloudKind);
+    this.charms = new Store(client, charmKind);
+    this.machines = new Store(client, machineKind);
+    this.applications = new Store(client, applicationKind);
+    this.units = new Store(client, unitKind);
+    this.recordSecrets = new Store(client, secretKind);
+
+    this.machineRecords = new Records(client, this.recordSecrets, 'machine', MachineRecord);
+    this.applicationRecords = new Records(client, this.recordSecrets, 'application', ApplicationRecord);
+    this.modelRecords = new Records(client, this.recordSecrets, 'model', ModelRecord);
+
+    const byNamespace = ({ metadata }: KubeObject): string => metadata.namespace;
+    this.cloudsIn = this.clouds.index(byNamespace);
+    this.charmsIn = this.charms.index(byNamespace);
+    this.applicationsIn = this.applications.index(byNamespace);
+    this.machinesIn = this.machines.index(byNamespace);
+    this.recordsIn = this.recordSecrets.index(byNamespace);
+    this.unitsIn = this.units.index(byNamespace);
+    this.unitsOnMachine = this.units.index(machineKeyOf);
+    this.unitsOfApplication = this.units.index(applicationKeyOf);
+    this.applicationsOfCharm = this.applications.index((app) => app.spec && sibling(app, app.spec.charmRef.name));
+    this.machinesOfCloud = this.machines.index((each) => each.spec && sibling(each, each.spec.cloudRef.name));
+    this.attemptsInCloud = this.recordSecrets.index((secret) => {
+      const attempt = this.machineRecords.read(secret)?.attempt;
+      return attempt && sibling(secret, attempt.cloud);
+    });
+  }
+
+  /** Follows the given namespaces, or all of them. Resolves when every cache is full, or `signal` has aborted. */
+  async follow(
+    namespaces: string[] | undefined,
+    signal: AbortSignal,
+    onError: (kind: string, error: unknown) => void,
+  ): Promise<void> {
+    const follow = (store: Pick<Store<KubeObject>, 'follow' | 'kind'>, selection: Selection): Promise<void> =>
+      store.follow(selection, signal, (error) => onError(store.kind.kind, error));
+    const stores = [this.clouds, this.charms, this.machines, this.applications, this.units];
+    const everything = (namespaces ?? [undefined]).flatMap((namespace) => [
+      follow(this.namespaces, { name: namespace }),
+      follow(this.recordSecrets, { namespace, labels: labels.record }),
+      ...stores.map((store) => follow(store, { namespace })),
+    ]);
+    await Promise.all(everything);
+  }
+
+  /** What a Namespace says for its whole model. While it is `closing`, the API server lets nothing be created. */
+  model(namespace: string): { paused: boolean; closing: boolean; forced: boolean } {
+    const object = this.namespaces.get(keyOf({ namespace: '', name: namespace }));
+    const closing = isDeleting(object);
+    return { paused: isSet(object, 'paused'), closing, forced: closing && isSet(object, 'forceDelete') };
+  }
+
+  isApplicationLeaving(key: string): boolean {
+    const application = this.applications.get(key);
+    return isDeleting(application) || this.applicationRecords.standing(key, application) === 'condemned';
+  }
+
+  isMachineLeaving(key: string): boolean {
+    const machine = this.machines.get(key);
+    return isDeleting(machine) || this.machineRecords.standing(key, machine) === 'condemned';
+  }
+}

@@ -1,0 +1,167 @@
+import { isDeepStrictEqual } from 'node:util';
+import { isSet } from '../api/names.js';
+import { isFault } from '../api/reasons.js';
+import { conditionOf } from '../api/resource.js';
+import type { Change } from '../kube/cache.js';
+import { isDeleting, keyOf, type KubeObject, type Secret, splitKey } from '../kube/objects.js';
+import type { AddOptions } from '../kube/queue.js';
+import { applicationKeyOf, machineKeyOf, sibling } from './resources.js';
+import type { QueueName, World } from './world.js';
+
+/** A Cloud's count of instances costs a list and a write, so a burst of changes shares one. */
+const CLOUD_RECOUNT_MS = 1000;
+/** A pass over an Application reads all its Units, so the more there are, the longer routine changes pile up. */
+const MAX_APPLICATION_DELAY_MS = 400;
+
+/** Anything but status has changed. */
+function isEdit<T extends KubeObject>({ before, after }: Change<T>): boolean {
+  return !isDeepStrictEqual({ ...before?.metadata, resourceVersion: '' }, { ...after?.metadata, resourceVersion: '' });
+}
+
+function wakeAll({ wake }: World, queue: QueueName, objects: KubeObject[]): void {
+  for (const { metadata } of objects) wake(queue, keyOf(metadata));
+}
+
+function wakeMachine({ wake }: World, key: string, options?: AddOptions): void {
+  wake('machine', key, options);
+  wake('instance', key, options);
+}
+
+/** What its units should run, or whether they may, has changed. */
+function wakeApplication(world: World, key: string, options?: AddOptions): void {
+  world.wake('application', key, options);
+  const machines = new Set(world.resources.unitsOfApplication.get(key).map(machineKeyOf));
+  for (const machine of machines) wakeMachine(world, machine);
+}
+
+function wakeApplicationSoon({ resources, wake }: World, key: string): void {
+  wake('application', key, { afterMs: Math.min(resources.unitsOfApplication.count(key), MAX_APPLICATION_DELAY_MS) });
+}
+
+export function onCharmContent(world: World, key: string): void {
+  world.wake('charm', key);
+  for (const { metadata } of world.resources.applicationsOfCharm.get(key)) wakeApplication(world, keyOf(metadata));
+}
+
+/** The Cloud or its credentials have changed, so whatever waits out a backoff may go now. */
+export function onCloudAccess(world: World, key: string): void {
+  const { resources, progress, wake } = world;
+  wake('cloud', key);
+  wake('poll', key);
+  progress.polls.delete(key);
+  for (const { metadata } of resources.machinesOfCloud.get(key)) wakeMachine(world, keyOf(metadata));
+  for (const secret of resources.attemptsInCloud.get(key)) {
+    const [machine = '', record] = [resources.machineRecords.ownerKey(secret), resources.machineRecords.read(secret)];
+    const setback = record && progress.of(machine, record).destroyFailure;
+    if (setback) setback.retryAt = 0;
+    wakeMachine(world, machine);
+  }
+}
+
+function onRecord(world: World, { before, after, object }: Change<Secret>): void {
+  const { resources, wake } = world;
+  const application = resources.applicationRecords.ownerKey(object);
+  if (application !== undefined) {
+    if (isDeleting(after)) wakeApplication(world, application);
+    else wakeApplicationSoon(world, application);
+  }
+  const machine = resources.machineRecords.ownerKey(object);
+  if (machine === undefined) return;
+  const [was, is] = [resources.machineRecords.read(before), resources.machineRecords.read(after)];
+  wakeMachine(world, machine, { urgent: is?.attempt?.ended ?? false });
+  if (!after) wakeAll(world, 'application', placedOn(world, machine));
+  if (isDeepStrictEqual([was?.attempt?.key, was?.attempt?.instance], [is?.attempt?.key, is?.attempt?.instance])) return;
+  for (const attempt of [was?.attempt, is?.attempt].filter((each) => each !== undefined)) {
+    const cloud = sibling(object, attempt.cloud);
+    wake('cloud', cloud, { afterMs: isDeleting(resources.clouds.get(cloud)) ? 50 : CLOUD_RECOUNT_MS });
+    if (is?.attempt?.instance) wake('poll', cloud, { afterMs: 50 });
+  }
+}
+
+function placedOn({ resources }: World, machineKey: string): KubeObject[] {
+  const { namespace, name } = splitKey(machineKey);
+  return resources.applicationsIn
+    .get(namespace)
+    .filter(({ spec }) => spec?.placement?.some(({ machine }) => machine === name));
+}
+
+function onNamespace(world: World, namespace: string): void {
+  const { resources } = world;
+  wakeAll(world, 'cloud', resources.cloudsIn.get(namespace));
+  wakeAll(world, 'application', resources.applicationsIn.get(namespace));
+  for (const { metadata } of resources.machinesIn.get(namespace)) wakeMachine(world, keyOf(metadata));
+  for (const unit of resources.unitsIn.get(namespace)) world.wake('machine', machineKeyOf(unit));
+  for (const object of resources.recordsIn.get(namespace))
+    onRecord(world, { before: object, after: object, object, witnessedDeletion: false });
+}
+
+/** Says which keys each change wakes. Handlers only add keys; all the thinking is in the reconcilers. */
+export function connectTriggers(world: World): void {
+  const { resources, links, witnessed, progress, wake } = world;
+
+  resources.namespaces.onChange((change) => isEdit(change) && onNamespace(world, change.object.metadata.name));
+  resources.recordSecrets.onChange((change) => onRecord(world, change));
+
+  resources.clouds.onChange((change) => {
+    if (!isEdit(change)) return;
+    onCloudAccess(world, keyOf(change.object.metadata));
+    wakeAll(world, 'application', resources.applicationsIn.get(change.object.metadata.namespace));
+  });
+
+  resources.charms.onChange((change) => {
+    const key = keyOf(change.object.metadata);
+    if (isEdit(change)) onCharmContent(world, key);
+    else wake('charm', key);
+  });
+
+  resources.applications.onChange((change) => {
+    const { before, after, object } = change;
+    const key = keyOf(object.metadata);
+    if (change.witnessedDeletion) witnessed.applications.set(key, { uid: object.metadata.uid });
+    if (isEdit(change)) wakeApplication(world, key, { urgent: isDeleting(object) });
+    else wakeApplicationSoon(world, key);
+    if (!isEdit(change) && before?.status.charmDigest === after?.status.charmDigest) return;
+    for (const each of [before, after]) if (each?.spec) wake('charm', sibling(each, each.spec.charmRef.name));
+  });
+
+  resources.machines.onChange((change) => {
+    const { before, after, object } = change;
+    const key = keyOf(object.metadata);
+    if (change.witnessedDeletion)
+      witnessed.machines.set(key, { uid: object.metadata.uid, keepInstance: isSet(object, 'keepInstance') });
+    wake('machine', key, { urgent: isDeleting(object) });
+    if (isEdit(change)) {
+      wake('instance', key);
+      wakeAll(world, 'application', placedOn(world, key));
+      if (!before && object.spec) wake('poll', sibling(object, object.spec.cloudRef.name), { afterMs: 50 });
+    }
+    if (before?.status.observedGeneration === after?.status.observedGeneration) return;
+    for (const application of new Set(resources.unitsOnMachine.get(key).map(applicationKeyOf)))
+      wakeApplicationSoon(world, application);
+  });
+
+  resources.units.onChange((change) => {
+    const { after, object: unit } = change;
+    const [machine, application] = [machineKeyOf(unit), applicationKeyOf(unit)];
+    if (change.witnessedDeletion)
+      witnessed.units
+        .set(machine, witnessed.units.get(machine) ?? [])
+        .get(machine)
+        ?.push(unit);
+    wake('machine', machine, { urgent: isDeleting(unit) });
+    if (!after) wake('instance', machine);
+    const isLast = resources.unitsOfApplication.count(application) === 0;
+    if (isLast || (after && isFault(conditionOf(after, 'Ready')?.reason ?? '')))
+      wake('application', application, { urgent: true });
+    else wakeApplicationSoon(world, application);
+  });
+
+  links.onEvent(({ machine, type }) => {
+    wake('machine', machine, { urgent: type === 'closed' });
+    const attempt = resources.machineRecords.get(machine)?.attempt;
+    const wasRunning = resources.machines.get(machine)?.status.instance?.state === 'Running';
+    if (!attempt || !(type === 'closed' || (type === 'connected' && !wasRunning))) return;
+    progress.askNow.add(machine);
+    wake('poll', keyOf({ namespace: splitKey(machine).namespace, name: attempt.cloud }), { afterMs: 20 });
+  });
+}

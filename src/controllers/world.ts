@@ -1,0 +1,52 @@
+import type { Unit } from '../api/unit.js';
+import type { Clock } from '../kube/clock.js';
+import type { EventRecorder } from '../kube/events.js';
+import type { AddOptions } from '../kube/queue.js';
+import type { Links } from '../links/links.js';
+import type { Releases } from './application/releases.js';
+import type { CharmLibrary } from './charm/library.js';
+import type { CloudAccess } from './cloud/access.js';
+import type { ProgressBook } from './instance/progress.js';
+import type { Metrics } from './metrics.js';
+import type { MachineIds } from './records/machine-ids.js';
+import type { Resources } from './resources.js';
+
+/**
+ * The work queues. Each but `poll` has the keys of the kind that it is named for; `instance` has those of Machines,
+ * and `poll` those of Clouds. The last two wait on clouds, so that the others never have to.
+ */
+export type QueueName = 'cloud' | 'charm' | 'application' | 'machine' | 'instance' | 'poll';
+
+export type Wake = (queue: QueueName, key: string, options?: AddOptions) => void;
+
+/** All that a reconciler may use. */
+export interface World {
+  resources: Resources;
+  links: Links;
+  clouds: CloudAccess;
+  charms: CharmLibrary;
+  releases: Releases;
+  machineIds: MachineIds;
+  progress: ProgressBook;
+  witnessed: Witnessed;
+  /** By Machine: the Unit whose write to `Executing` got no answer, and so may have taken effect. */
+  unsureExecuting: Map<string, string>;
+  gateway: { address: string; caCertificate: string };
+  /** When the reconcilers started, as an ISO time. */
+  startedAt: string;
+  events: EventRecorder;
+  metrics: Metrics;
+  clock: Clock;
+  wake: Wake;
+}
+
+/** Deletions that the API server told of, kept until the next pass has made them durable. */
+export interface Witnessed {
+  machines: Map<string, { uid: string; keepInstance: boolean }>;
+  applications: Map<string, { uid: string }>;
+  /** By Machine. */
+  units: Map<string, Unit[]>;
+}
+
+/** Returns the milliseconds until it wants to run again by itself, if it does. */
+export type Reconciler = (world: World, key: string) => Promise<number | undefined | void>;

@@ -1,0 +1,172 @@
+import type { WebSocket } from 'ws';
+import type { Goal, ToAgent } from '../protocol/goal.js';
+import { MISSED_PINGS, PING_MS } from '../protocol/link.js';
+import { type Report, ToOperator } from '../protocol/report.js';
+
+/** An agent whose link closed has this long to come back before it counts as down. */
+const RECONNECT_GRACE_MS = 8000;
+/** After the operator starts, every agent has to dial again, and a fleet takes a while. */
+export const STARTUP_GRACE_MS = 30_000;
+
+export interface Timers {
+  elapsed(): number;
+  after(ms: number, action: () => void): () => void;
+}
+
+/** Which agent: a Machine, and the key of the instance that it runs on. */
+export interface AgentId {
+  machine: string;
+  instanceKey: string;
+}
+
+export interface AgentView {
+  /** `expected`: it has no working link, and its grace period has not run out. */
+  presence: 'connected' | 'expected' | 'down';
+  /** When `expected` turns into `down`. */
+  graceLeftMs?: number;
+  /** The last one, which outlives the link. */
+  report?: Report;
+  reportAgeMs: number;
+}
+
+export interface LinkEvent {
+  machine: string;
+  /** `opened`: it needs its goal. `connected`: its first report on this link has come. */
+  type: 'opened' | 'connected' | 'reported' | 'closed';
+  error?: Error;
+}
+
+interface Entry {
+  instanceKey: string;
+  socket?: WebSocket | undefined;
+  connected: boolean;
+  missedPings: number;
+  graceUntil: number;
+  sentGoal?: string | undefined;
+  report?: Report | undefined;
+  reportedAt: number;
+}
+
+/** The live connections to agents. Presence is kept here alone, so it costs no writes. */
+export class Links {
+  readonly #entries = new Map<string, Entry>();
+  readonly #listeners: ((event: LinkEvent) => void)[] = [];
+  #startupGraceUntil = Infinity;
+  #cancelPing = (): void => {};
+
+  constructor(private readonly timers: Timers) {}
+
+  /** Called once the gateway listens. */
+  start(): void {
+    this.#startupGraceUntil = this.timers.elapsed() + STARTUP_GRACE_MS;
+    this.#pingSoon();
+  }
+
+  stop(): void {
+    this.#cancelPing();
+    for (const machine of this.#entries.keys()) this.forget(machine);
+  }
+
+  onEvent(listener: (event: LinkEvent) => void): void {
+    this.#listeners.push(listener);
+  }
+
+  /** Starts the grace period of an agent that is about to connect for the first time. */
+  expect(agent: AgentId): void {
+    this.#entryFor(agent);
+  }
+
+  attach(agent: AgentId, socket: WebSocket): void {
+    const { machine } = agent;
+    const entry = this.#entryFor(agent);
+    const replaced = entry.socket;
+    Object.assign(entry, { socket, missedPings: 0, sentGoal: undefined });
+    replaced?.terminate();
+    socket.on('pong', () => (entry.missedPings = 0));
+    socket.on('error', (error) => this.#close(machine, entry, socket, RECONNECT_GRACE_MS, error));
+    socket.on('close', () => this.#close(machine, entry, socket, RECONNECT_GRACE_MS));
+    socket.on('message', (data: Buffer) => {
+      if (entry.socket !== socket) return;
+      try {
+        entry.report = ToOperator.parse(JSON.parse(data.toString())).report;
+      } catch {
+        return this.#close(
+          machine,
+          entry,
+          socket,
+          RECONNECT_GRACE_MS,
+          new Error('the agent sent an unreadable message'),
+        );
+      }
+      const type = entry.connected ? 'reported' : 'connected';
+      Object.assign(entry, { connected: true, missedPings: 0, reportedAt: this.timers.elapsed() });
+      this.#emit({ machine, type });
+    });
+    this.#emit({ machine, type: 'opened' });
+  }
+
+  view({ machine, instanceKey }: AgentId): AgentView {
+    const found = this.#entries.get(machine);
+    const entry = found?.instanceKey === instanceKey ? found : undefined;
+    const now = this.timers.elapsed();
+    const last = { report: entry?.report, reportAgeMs: now - (entry?.reportedAt ?? now) };
+    if (entry?.connected) return { presence: 'connected', ...last };
+    const graceLeftMs = (entry?.graceUntil ?? this.#startupGraceUntil) - now;
+    return graceLeftMs > 0 ? { presence: 'expected', graceLeftMs, ...last } : { presence: 'down', ...last };
+  }
+
+  /** Sends the goal if the agent has a link that has not carried this very goal. */
+  send({ machine, instanceKey }: AgentId, goal: () => Goal): void {
+    const entry = this.#entries.get(machine);
+    if (!entry?.socket || entry.instanceKey !== instanceKey) return;
+    const message = JSON.stringify({ type: 'goal', goal: goal() } satisfies ToAgent);
+    if (message === entry.sentGoal) return;
+    // An agent that does not read must not make goals pile up here. It gets the latest when it dials again.
+    if (entry.socket.bufferedAmount > 8 * message.length + 1e6) return entry.socket.terminate();
+    entry.sentGoal = message;
+    entry.socket.send(message);
+  }
+
+  /** Cuts off a machine's agent, and drops what it said. */
+  forget(machine: string): void {
+    const entry = this.#entries.get(machine);
+    this.#entries.delete(machine);
+    const socket = entry?.socket;
+    if (entry) entry.socket = undefined;
+    socket?.terminate();
+  }
+
+  #entryFor({ machine, instanceKey }: AgentId): Entry {
+    const existing = this.#entries.get(machine);
+    if (existing?.instanceKey === instanceKey) return existing;
+    this.forget(machine);
+    const graceUntil = Math.max(this.timers.elapsed() + RECONNECT_GRACE_MS, this.#startupGraceUntil);
+    const entry = { instanceKey, connected: false, missedPings: 0, graceUntil, reportedAt: 0 };
+    this.#entries.set(machine, entry);
+    return entry;
+  }
+
+  #close(machine: string, entry: Entry, socket: WebSocket, graceMs: number, error?: Error): void {
+    if (entry.socket !== socket) return;
+    if (entry.connected) entry.graceUntil = this.timers.elapsed() + graceMs;
+    Object.assign(entry, { socket: undefined, connected: false });
+    socket.terminate();
+    this.#emit({ machine, type: 'closed', error });
+  }
+
+  /** Silence is counted in pings, not in time, so that an operator that was frozen does not blame its agents. */
+  #pingSoon(): void {
+    this.#cancelPing = this.timers.after(PING_MS, () => {
+      for (const [machine, entry] of this.#entries) {
+        if (!entry.socket) continue;
+        if (entry.missedPings++ < MISSED_PINGS) entry.socket.ping();
+        else this.#close(machine, entry, entry.socket, 0, new Error('the agent fell silent'));
+      }
+      this.#pingSoon();
+    });
+  }
+
+  #emit(event: LinkEvent): void {
+    for (const listener of this.#listeners) listener(event);
+  }
+}

@@ -1,0 +1,70 @@
+import type { Space } from '../api/cloud.js';
+import type { Constraints } from '../api/constraints.js';
+import type { Hardware } from '../api/machine.js';
+
+/**
+ * One Cloud of one model. It only translates: the core owns retries, deadlines, polling and status. It sees and
+ * touches no instance of another `Owner`, and throws only `ProviderError`. See docs/providers.md.
+ */
+export interface Provider {
+  /** How often to ask about instances with no live agent, and about the rest; how long a new one may be invisible. */
+  readonly timing: { eagerPollMs: number; steadyPollMs: number; lagMs: number };
+  /** Checks the credentials, and names the account that they lead to. */
+  account(signal: AbortSignal): Promise<string>;
+  /** The ways to meet `needs`, the best first. It makes nothing. With none, it throws `invalid` and says why. */
+  plan(needs: Needs, signal: AbortSignal): Promise<Candidate[]>;
+  /** Makes and starts the instance. Called again with the same key, it finishes that one and makes no other. */
+  ensure(launch: Launch, signal: AbortSignal): Promise<Instance>;
+  /** One answer for each ref. `gone` must come from a direct answer about that instance, never from a list. */
+  observe(refs: InstanceRef[], signal: AbortSignal): Promise<Instance[]>;
+  /** The instances that are not gone, or only those with `key`. It may miss some. */
+  list(key: string | undefined, signal: AbortSignal): Promise<Instance[]>;
+  /** Starts a stopped instance, or reboots a running one. Its disk is kept. */
+  restart(ref: InstanceRef, signal: AbortSignal): Promise<void>;
+  /** Begins to remove the instance and all that was made for it. The core repeats it until `observe` says `gone`. */
+  destroy(ref: InstanceRef, signal: AbortSignal): Promise<void>;
+}
+
+/** Whose instances: a provider stores this on each, as tags or the like. */
+export interface Owner {
+  namespace: string;
+  cloud: string;
+}
+
+export interface Needs {
+  constraints: Constraints;
+  base?: string | undefined;
+  /** The spaces that the constraints ask for, already looked up in the Cloud. */
+  spaces: Space[];
+}
+
+export interface Candidate {
+  zone?: string | undefined;
+  /** Whatever else `ensure` needs, such as a type, image or subnet. It is stored, and fixed for the attempt. */
+  settings: Record<string, string>;
+}
+
+export interface Launch {
+  /** Random, and stored before the first call. Up to 32 lower-case letters and digits. */
+  key: string;
+  machine: string;
+  candidate: Candidate;
+  bootScript?: string | undefined;
+  /** The content of the agent's `boot.json`. It holds the join token. */
+  agentConfig: string;
+}
+
+export interface InstanceRef {
+  id: string;
+  key: string;
+}
+
+export interface Instance extends InstanceRef {
+  /** `failed` means that the cloud gave up on it; `no-capacity`, that it did so for lack of room in this zone. */
+  state: 'starting' | 'running' | 'stopped' | 'failed' | 'no-capacity' | 'gone' | 'unknown';
+  /** In the cloud's own words. Never empty for a failure. */
+  message: string;
+  zone?: string | undefined;
+  hardware?: Hardware | undefined;
+  addresses: string[];
+}
