@@ -1,0 +1,165 @@
+import { annotations, labels } from '../api/names.js';
+import type { Reason } from '../api/reasons.js';
+import { conditionOf } from '../api/resource.js';
+import { applicationOf } from '../api/unit.js';
+import { isDeleting } from '../kube/objects.js';
+import type { KindName, Subject } from '../model/causes.js';
+
+export const SHORT_NAMES: Record<KindName, string> = {
+  Application: 'bapp',
+  Unit: 'bunit',
+  Machine: 'bmachine',
+  Cloud: 'bcloud',
+  Charm: 'bcharm',
+};
+
+export interface Advice {
+  purpose: string;
+  command: string;
+}
+
+/** What would help with the root cause, the last of `chain`. Nothing, if it only takes time. */
+export function adviceFor(chain: Subject[]): Advice[] {
+  const root = chain.at(-1);
+  if (!root) return [];
+  const { metadata } = root.object;
+  const kubectl = `kubectl -n ${metadata.namespace}`;
+  const self = `${SHORT_NAMES[root.kind]}/${metadata.name}`;
+  const edit = (purpose: string, what = self): Advice => ({ purpose, command: `${kubectl} edit ${what}` });
+  const ask = (purpose: string, annotation: string, what = self): Advice => ({
+    purpose,
+    command: `${kubectl} annotate --overwrite ${what} ${annotation}="$(date +%s)"`,
+  });
+  const flag = (purpose: string, annotation: string, what = self): Advice => ({
+    purpose,
+    command: `${kubectl} annotate --overwrite ${what} ${annotation}=true`,
+  });
+  const create = (what: string): Advice => ({ purpose: `create the ${what}`, command: `${kubectl} apply -f FILE` });
+  const describe = (purpose: string): Advice => ({ purpose, command: `${kubectl} describe ${self}` });
+
+  const cloud = `bcloud/${root.kind === 'Machine' ? root.object.spec?.cloudRef.name : metadata.name}`;
+  const madeBy = root.kind === 'Machine' ? metadata.labels[labels.application] : undefined;
+  const application = root.kind === 'Unit' ? `bapp/${applicationOf(root.object)}` : self;
+  const deleting = chain.find(({ kind, object }) => kind !== 'Cloud' && isDeleting(object));
+  const force = deleting
+    ? [
+        flag(
+          'skip the teardown hooks',
+          annotations.forceDelete,
+          `${SHORT_NAMES[deleting.kind]}/${deleting.object.metadata.name}`,
+        ),
+      ]
+    : [];
+
+  const reason = conditionOf(root.object, 'Ready')?.reason as Reason | undefined;
+  switch (reason) {
+    case undefined:
+      return [
+        {
+          purpose: 'check that the operator runs, as nothing has looked at this yet',
+          command: 'kubectl -n billet-system get lease',
+        },
+      ];
+    case 'Paused':
+      return [
+        {
+          purpose: 'resume, here or on the Namespace or Application',
+          command: `${kubectl} annotate ${self} ${annotations.paused}-`,
+        },
+      ];
+    case 'InvalidSpec':
+    case 'Unsupported':
+    case 'InvalidConfig':
+    case 'CharmInvalid':
+      return [edit('correct it')];
+    case 'CharmFetchFailed':
+      return root.kind === 'Charm'
+        ? [edit('correct the url, if it is wrong; billet keeps trying')]
+        : [describe('see what was tried')];
+    case 'CharmNotAllowed':
+      return [edit('set local.allowRemoteCharms, if you trust the charm', 'bcloud')];
+    case 'CloudNotFound':
+    case 'CloudDeleting':
+      return [create('Cloud')];
+    case 'CharmNotFound':
+      return [create('Charm')];
+    case 'MachineNotFound':
+    case 'MachineDeleting':
+      return [create('Machine'), ...force];
+    case 'ApplicationNotFound':
+      return [create('Application'), { purpose: 'or remove the unit', command: `${kubectl} delete ${self}` }];
+    case 'CredentialsNotFound':
+      return [create('Secret')];
+    case 'CredentialsRefused':
+      return [
+        edit(
+          'put working credentials in its Secret',
+          root.kind === 'Cloud' && root.object.spec?.credentialsRef
+            ? `secret/${root.object.spec.credentialsRef.name}`
+            : cloud,
+        ),
+      ];
+    case 'LocalDisabled':
+      return [
+        {
+          purpose: 'restart the operator with a folder for local instances',
+          command: 'billet operator --listen HOST:PORT --local-dir DIR',
+        },
+      ];
+    case 'CannotProvision':
+    case 'NoCapacity':
+      return [
+        edit('change the constraints', madeBy ? `bapp/${madeBy}` : self),
+        ask('or try again now', annotations.retry),
+      ];
+    case 'QuotaExceeded':
+      return [edit('raise the limit, here or with your cloud', cloud), ask('then try again now', annotations.retry)];
+    case 'InstanceFailed':
+    case 'JoinTimeout':
+      return [edit('correct the boot script or the timeout', cloud), ask('or try again now', annotations.retry)];
+    case 'CloudUnavailable':
+    case 'Throttled':
+    case 'InstanceUnknown':
+      return [describe('see what was tried; billet keeps trying'), ...force];
+    case 'InstanceStopped':
+    case 'AgentDown':
+      return [
+        ask(
+          'restart the instance',
+          annotations.retry,
+          root.kind === 'Unit' ? `bmachine/${root.object.spec?.machineRef.name}` : self,
+        ),
+        ...force,
+      ];
+    case 'InstanceGone':
+    case 'RecordMissing':
+    case 'RecordUnusable':
+      return [ask('get a new instance and new units', annotations.retry), ...force];
+    case 'RestoreIncomplete':
+      return [ask('stop waiting, and replace what is missing', annotations.retry)];
+    case 'DestroyFailed':
+      return [flag('let the Machine go, and leave its instance running', annotations.keepInstance)];
+    case 'HookFailed':
+      return [
+        ask('run the hook again now', annotations.retry),
+        ask('or count it as done', annotations.skipHook),
+        ...force,
+      ];
+    case 'WorkloadBlocked':
+      return [edit('give the charm what it asks for', application)];
+    case 'WriteRefused':
+      return [{ purpose: "check the namespace's quotas and policies", command: `${kubectl} describe resourcequota` }];
+    case 'RunningHooks':
+    case 'Deleting':
+      return root.kind === 'Unit' && root.object.status.agent?.state === 'Executing'
+        ? [
+            {
+              purpose: 'if the hook hangs, kill it and replace the unit',
+              command: `${flag('', annotations.forceDelete).command} && ${kubectl} delete ${self}`,
+            },
+          ]
+        : [];
+    default:
+      return [];
+  }
+}

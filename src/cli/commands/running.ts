@@ -1,0 +1,42 @@
+import { type Command, Option } from 'commander';
+import type { DevFlags } from '../dev.js';
+import type { ModelFlags } from '../open-model.js';
+import type { OperatorFlags } from '../operator.js';
+import { list, repeatable, withCluster, withModel } from './options.js';
+
+function allowNetworks(): Option {
+  const description = 'networks that a model may make billet dial, beside public addresses';
+  return new Option('--allow-networks <cidr,...>', description).argParser(list);
+}
+
+/** Running billet itself, and finding out what is wrong. */
+export function addRunningCommands(program: Command): void {
+  program
+    .command('dev')
+    .description('run a control plane, the operator and a local Cloud on this host, until Ctrl-C')
+    .option('--dir <folder>', 'where to keep all state, and the kubeconfig', '.billet')
+    .option('-f, --filename <file>', 'manifests to apply; may be repeated', repeatable)
+    .addOption(allowNetworks())
+    .action(async (flags: DevFlags) => (await import('../dev.js')).dev(flags));
+
+  withCluster(program.command('operator'))
+    .description('run the operator')
+    .requiredOption('--listen <host:port>', 'where the gateway listens for agents')
+    .option('--advertise-address <host:port>', 'where agents dial; by default, the listening address')
+    .option('--local-dir <folder>', 'allow local Clouds, which run charms unconfined on this host, and keep them here')
+    .option('--no-leader-elect', 'run at once, without taking the Lease')
+    .option('--system-namespace <name>', "the namespace of the operator's own state", 'billet-system')
+    .option('--watch-namespaces <name,...>', 'serve only these namespaces', list)
+    .addOption(allowNetworks())
+    .option('--metrics-listen <host:port>', 'serve Prometheus metrics at /metrics')
+    .option('--memory-provider', 'serve local Clouds from memory, with no processes; for tests and benchmarks')
+    .addOption(
+      new Option('--log-level <level>', 'how much to log').choices(['debug', 'info', 'warn', 'error']).default('info'),
+    )
+    .action(async (flags: OperatorFlags) => (await import('../operator.js')).operator(flags));
+
+  withModel(program.command('why'))
+    .description('follow an object to the root cause of its state, and say what would help')
+    .argument('<name>', 'an Application, Unit, Machine, Cloud or Charm: web, web/0, box, 0, bcloud/default')
+    .action(async (name: string, flags: ModelFlags) => (await import('../why.js')).why(name, flags));
+}
