@@ -1,0 +1,26 @@
+// `npm run bench [name...]`. docs/performance.md has the method and the latest figures.
+import { availableParallelism } from 'node:os';
+import { type Rig, type Row, withRig } from './rig.js';
+
+const BENCHMARKS: Record<string, () => Promise<{ measure(rig: Rig): Promise<Row[]> }>> = {
+  deploy: () => import('./deploy.js'),
+  delete: () => import('./delete.js'),
+  'hook-tools': () => import('./hook-tools.js'),
+};
+
+const figure = (value: number, unit = 'ms'): string => `${Number(value.toPrecision(3)).toLocaleString('en')} ${unit}`;
+
+function format({ work, measured, baseline, unit, target }: Row): string {
+  const ratio = measured / baseline.measured;
+  const goal = target === undefined ? '' : `${target}x: ${ratio <= target ? 'met' : 'missed'}`;
+  return `| ${work} | ${figure(measured, unit)} | ${baseline.name}: ${figure(baseline.measured, unit)} | ${ratio.toFixed(2)}x | ${goal} |`;
+}
+
+const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);
+console.log(`Node ${process.version}, ${availableParallelism()} cores\n`);
+console.log('| Work | billet | Baseline | Ratio | Target |\n| --- | --- | --- | --- | --- |');
+for (const name of names) {
+  const benchmark = await BENCHMARKS[name]?.();
+  if (!benchmark) throw new Error(`no benchmark is called "${name}"; there are ${Object.keys(BENCHMARKS).join(', ')}`);
+  for (const row of await withRig((rig) => benchmark.measure(rig))) console.log(format(row));
+}
