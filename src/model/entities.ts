@@ -1,0 +1,153 @@
+import type { Application, ApplicationStatus } from '../api/application.js';
+import type { Charm, CharmStatus } from '../api/charm.js';
+import type { Cloud, CloudStatus } from '../api/cloud.js';
+import type { Constraints } from '../api/constraints.js';
+import type { Machine, MachineStatus } from '../api/machine.js';
+import type { Resource } from '../api/resource.js';
+import { applicationOf, jujuName, type Unit, type UnitStatus } from '../api/unit.js';
+
+/** The object that each kind of entity describes. */
+export interface Objects {
+  cloud: Cloud;
+  charm: Charm;
+  machine: Machine;
+  application: Application;
+  unit: Unit;
+}
+
+export type EntityKind = keyof Objects;
+
+export interface Identity {
+  /** The name of the Kubernetes object, such as `web-0`. */
+  name: string;
+  uid: string;
+  /** The status describes the latest spec only if `observedGeneration` equals this. */
+  generation: number;
+  createdAt: string;
+  deleting: boolean;
+  labels: Record<string, string>;
+}
+
+interface Provisioning {
+  cloud?: string;
+  base?: string;
+  constraints?: Constraints;
+}
+
+type Having<Status, Field extends keyof Status> = Status & Required<Pick<Status, Field>>;
+
+export type CloudEntity = Identity & CloudStatus;
+
+export interface CharmEntity extends Identity, Omit<CharmStatus, 'name'> {
+  /** The name in metadata.yaml. */
+  charmName?: string;
+  origin: 'local' | 'charmhub';
+}
+
+export type MachineEntity = Identity & Provisioning & Having<MachineStatus, 'instance' | 'agent'>;
+
+export interface ApplicationEntity extends Identity, Provisioning, Having<ApplicationStatus, 'workload'> {
+  /** The name of its Charm object. */
+  charm?: string;
+  charmName?: string;
+  charmOrigin?: CharmEntity['origin'];
+  wantedReplicas?: number;
+  exposed: boolean;
+}
+
+export interface UnitEntity extends Identity, Having<UnitStatus, 'agent' | 'workload'> {
+  /** Such as `web/0`. */
+  jujuName: string;
+  application: string;
+  /** The name of its Machine object. */
+  machine?: string;
+  machineId?: string;
+  address?: string;
+}
+
+export interface Entities {
+  cloud: CloudEntity;
+  charm: CharmEntity;
+  machine: MachineEntity;
+  application: ApplicationEntity;
+  unit: UnitEntity;
+}
+
+/**
+ * What an object lends to the entities that refer to it. They are described again only when this changes, so a busy
+ * machine's lock costs nothing for each of its units.
+ */
+export interface Lent {
+  charm: Pick<ApplicationEntity, 'charmName' | 'charmOrigin'>;
+  machine: Pick<UnitEntity, 'machineId' | 'address'>;
+}
+
+export type Borrow = <Kind extends keyof Lent>(kind: Kind, name: string | undefined) => Lent[Kind] | undefined;
+
+export const lenders: { [Kind in EntityKind]?: (object: Objects[Kind]) => Lent[Kind & keyof Lent] } = {
+  charm: (charm) => ({ charmName: charm.status.name, charmOrigin: originOf(charm) }),
+  machine: ({ status }) => ({ machineId: status.id, address: status.instance?.addresses?.[0] }),
+};
+
+/**
+ * Each status is spread whole, so a field that is added to one reaches every watcher. Config, boot scripts and charm
+ * files are left out: they can be large, and people put passwords in them.
+ */
+export const describers: { [Kind in EntityKind]: (object: Objects[Kind], borrow: Borrow) => Entities[Kind] } = {
+  cloud: (cloud) => ({ ...identityOf(cloud), ...cloud.status }),
+  charm: (charm) => {
+    const { name: charmName, ...status } = charm.status;
+    return { ...identityOf(charm), charmName, origin: originOf(charm), ...status };
+  },
+  machine: (machine) => ({
+    ...identityOf(machine),
+    ...provisioningOf(machine),
+    instance: initially('Pending', machine),
+    agent: initially('Pending', machine),
+    ...machine.status,
+  }),
+  application: (application, borrow) => ({
+    ...identityOf(application),
+    ...provisioningOf(application),
+    charm: application.spec?.charmRef.name,
+    ...borrow('charm', application.spec?.charmRef.name),
+    wantedReplicas: application.spec?.replicas,
+    exposed: application.spec?.expose !== undefined,
+    workload: initially('Unknown', application),
+    ...application.status,
+  }),
+  unit: (unit, borrow) => ({
+    ...identityOf(unit),
+    jujuName: jujuName(unit),
+    application: applicationOf(unit),
+    machine: unit.spec?.machineRef.name,
+    ...borrow('machine', unit.spec?.machineRef.name),
+    agent: initially('Allocating', unit),
+    workload: initially('Waiting', unit),
+    ...unit.status,
+  }),
+};
+
+/** Every kind, each after those that it refers to. */
+export const ENTITY_KINDS = Object.keys(describers) as EntityKind[];
+
+function identityOf({ metadata }: Resource<unknown, unknown>): Identity {
+  const { name, uid, generation, creationTimestamp: createdAt = '', deletionTimestamp, labels } = metadata;
+  return { name, uid, generation, createdAt, deleting: deletionTimestamp !== undefined, labels };
+}
+
+function provisioningOf({ spec }: Machine | Application): Provisioning {
+  return { cloud: spec?.cloudRef.name, base: spec?.base, constraints: spec?.constraints };
+}
+
+function originOf({ spec }: Charm): CharmEntity['origin'] {
+  return spec?.charmhub ? 'charmhub' : 'local';
+}
+
+/** How a status field reads before the operator has written it. */
+function initially<const State>(
+  state: State,
+  { metadata }: Resource<unknown, unknown>,
+): { state: State; message: string; lastTransitionTime: string } {
+  return { state, message: '', lastTransitionTime: metadata.creationTimestamp ?? '' };
+}

@@ -1,0 +1,190 @@
+import type { ApplicationEntity, CloudEntity, Entities, EntityKind, MachineEntity, UnitEntity } from './entities.js';
+import {
+  applicationStatus,
+  instanceStatus,
+  jujuPairs,
+  type JujuStatus,
+  machineAgentStatus,
+  unitAgentStatus,
+  unitWorkloadStatus,
+} from './juju-status.js';
+import { type Delta, entitiesOf } from './view.js';
+
+export interface StatusField {
+  current: string;
+  message?: string;
+  since?: string;
+  version?: string;
+  life?: 'dying';
+}
+
+interface Base {
+  name: string;
+  channel: string;
+}
+
+export interface MachineDocument {
+  'juju-status': StatusField;
+  'machine-status': StatusField;
+  /** The name of the Machine object. */
+  'display-name': string;
+  'instance-id': string;
+  'dns-name'?: string;
+  'ip-addresses'?: string[];
+  base?: Base;
+  constraints?: string;
+  hardware?: string;
+}
+
+export interface UnitDocument {
+  'workload-status': StatusField;
+  'juju-status': StatusField;
+  machine?: string;
+  'public-address'?: string;
+}
+
+export interface ApplicationDocument {
+  charm: string;
+  base?: Base;
+  'charm-origin': string;
+  'charm-name': string;
+  'charm-rev': number;
+  exposed: boolean;
+  life?: 'dying';
+  'application-status': StatusField;
+  units?: Record<string, UnitDocument>;
+  version?: string;
+}
+
+/** The shape of Juju's `status --format json`. Its parsers refuse null, so what is empty is left undefined. */
+export interface StatusDocument {
+  model: {
+    name: string;
+    type: 'iaas';
+    controller: string;
+    cloud: string;
+    version: string;
+    'model-status': StatusField;
+  };
+  machines: Record<string, MachineDocument>;
+  applications: Record<string, ApplicationDocument>;
+  controller: { timestamp: string };
+}
+
+export interface ModelFacts {
+  name: string;
+  controller: string;
+  version: string;
+  now: Date;
+  /** Why the document may be out of date. */
+  warning?: string | undefined;
+}
+
+const MONTHS = 'Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec'.split(' ');
+
+export function statusDocument(snapshot: Delta[], facts: ModelFacts): StatusDocument {
+  const { name, controller, version, now, warning } = facts;
+  const machines = entitiesOf(snapshot, 'machine').map(
+    (each) => [each.id ?? each.name, machineDocument(each)] as const,
+  );
+  return {
+    model: {
+      name,
+      type: 'iaas',
+      controller,
+      cloud: cloudOf(entitiesOf(snapshot, 'cloud')),
+      version,
+      'model-status': { current: warning === undefined ? 'available' : 'unknown', message: warning },
+    },
+    machines: inNaturalOrder(machines),
+    applications: applicationDocuments(snapshot),
+    controller: { timestamp: `${now.toISOString().slice(11, 19)}Z` },
+  };
+}
+
+function cloudOf(clouds: CloudEntity[]): string {
+  const names = clouds.map(({ name }) => name).sort();
+  return names.includes('default') ? 'default' : (names[0] ?? '');
+}
+
+function machineDocument(machine: MachineEntity): MachineDocument {
+  const { instance, agent } = machine;
+  return {
+    'juju-status': { ...field(machineAgentStatus(machine)), version: agent.version, life: dying(machine) },
+    'machine-status': field(instanceStatus(machine)),
+    'display-name': machine.name,
+    'instance-id': instance.id ?? 'pending',
+    'dns-name': instance.addresses?.[0],
+    'ip-addresses': instance.addresses,
+    base: baseOf(machine),
+    constraints: jujuPairs(machine.constraints) || undefined,
+    hardware: jujuPairs({ ...instance.hardware, zone: instance.zone }) || undefined,
+  };
+}
+
+function applicationDocuments(snapshot: Delta[]): Record<string, ApplicationDocument> {
+  const units = new Map<string, UnitEntity[]>();
+  for (const unit of entitiesOf(snapshot, 'unit')) {
+    if (!units.get(unit.application)?.push(unit)) units.set(unit.application, [unit]);
+  }
+  const applications = new Map(entitiesOf(snapshot, 'application').map((each) => [each.name, each]));
+  // Units whose Application is missing still run, so they are still shown.
+  const names = new Set([...applications.keys(), ...units.keys()]);
+  return inNaturalOrder([...names].map((name) => [name, applicationDocument(applications.get(name), units.get(name))]));
+}
+
+function applicationDocument(application?: ApplicationEntity, units?: UnitEntity[]): ApplicationDocument {
+  return {
+    charm: application?.charm ?? '',
+    base: application && baseOf(application),
+    'charm-origin': application?.charmOrigin ?? 'local',
+    'charm-name': application?.charmName ?? application?.charm ?? '',
+    'charm-rev': 0,
+    exposed: application?.exposed ?? false,
+    life: application && dying(application),
+    'application-status': application
+      ? field(applicationStatus(application))
+      : { current: 'unknown', message: 'there is no such Application' },
+    units: units && inNaturalOrder(units.map((unit) => [unit.jujuName, unitDocument(unit)])),
+    version: application?.version,
+  };
+}
+
+function unitDocument(unit: UnitEntity): UnitDocument {
+  return {
+    'workload-status': field(unitWorkloadStatus(unit)),
+    'juju-status': { ...field(unitAgentStatus(unit)), life: dying(unit) },
+    machine: unit.machineId,
+    'public-address': unit.address,
+  };
+}
+
+function field({ current, message, since }: JujuStatus): StatusField {
+  return { current, message: message || undefined, since: jujuTime(since) };
+}
+
+/** Such as `09 Jun 2025 11:14:50Z`. */
+function jujuTime(time: string): string | undefined {
+  const iso = new Date(time).toJSON() as string | null;
+  return iso
+    ? `${iso.slice(8, 10)} ${MONTHS[Number(iso.slice(5, 7)) - 1]} ${iso.slice(0, 4)} ${iso.slice(11, 19)}Z`
+    : undefined;
+}
+
+function dying({ deleting }: Entities[EntityKind]): 'dying' | undefined {
+  return deleting ? 'dying' : undefined;
+}
+
+function baseOf({ base }: { base?: string }): Base | undefined {
+  const [name, channel] = base?.split('@') ?? [];
+  return name && channel ? { name, channel } : undefined;
+}
+
+/** `web/2` before `web/10`. */
+function inNaturalOrder<T>(entries: (readonly [string, T])[]): Record<string, T> {
+  const keyed = entries.map((entry) => ({
+    entry,
+    key: entry[0].replace(/\d+/g, (digits) => digits.padStart(10, '0')),
+  }));
+  return Object.fromEntries(keyed.sort((a, b) => (a.key < b.key ? -1 : 1)).map(({ entry }) => entry));
+}
