@@ -14,6 +14,10 @@ export const annotations = {
   ranOn: 'billet.dev/ran-on',
   /** On a made Machine: identifies what it last took over from its Application's spec. */
   inherited: 'billet.dev/inherited',
+  /** On an Application: the units that must go, whatever else scaling would pick. See removals.ts. */
+  removeUnits: 'billet.dev/remove-units',
+  /** On a Charm that `billet deploy` made: it goes unless an Application takes it up. `now` skips the grace period. */
+  discard: 'billet.dev/discard',
 } as const;
 
 export const labels = {
@@ -24,6 +28,10 @@ export const labels = {
   madeFor: 'billet.dev/made-for',
   /** On a record Secret: the kind of its owner. */
   record: 'billet.dev/record',
+  /** On a Charm that `billet deploy` made, and that goes when no Application uses it. */
+  deployed: 'billet.dev/deployed',
+  /** On a ConfigMap that holds a part of an uploaded charm: the start of the archive's SHA-256. */
+  upload: 'billet.dev/upload',
 } as const;
 
 interface Annotated {

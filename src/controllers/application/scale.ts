@@ -6,6 +6,8 @@ export interface LiveUnit {
   machine: string | undefined;
   ran: boolean;
   healthy: boolean;
+  /** Someone asked for this very unit to go. */
+  dismissed?: boolean;
 }
 
 export interface ScalePlan<U> {
@@ -16,9 +18,9 @@ export interface ScalePlan<U> {
 
 /** Which units to remove and to add, so that `replicas` of them stand where `placement` says. */
 export function planScale<U extends LiveUnit>(units: U[], replicas: number, placement: Placement[]): ScalePlan<U> {
-  const byWorth = units.toSorted(
-    (a, b) => Number(b.ran) - Number(a.ran) || Number(b.healthy) - Number(a.healthy) || a.number - b.number,
-  );
+  const byWorth = units
+    .filter(({ dismissed }) => !dismissed)
+    .sort((a, b) => Number(b.ran) - Number(a.ran) || Number(b.healthy) - Number(a.healthy) || a.number - b.number);
   const { unplaced } = match(byWorth, placement);
 
   // A unit that has never run loses nothing by being made again where the spec now wants it.
@@ -36,7 +38,7 @@ export function planScale<U extends LiveUnit>(units: U[], replicas: number, plac
   const kept = ranked.slice(0, replicas);
   const { free } = match(kept, placement);
   return {
-    remove: [...misplaced, ...ranked.slice(replicas)],
+    remove: [...units.filter(({ dismissed }) => dismissed), ...misplaced, ...ranked.slice(replicas)],
     add: Array.from({ length: replicas - kept.length }, (_, index) => free[index]?.machine),
   };
 }

@@ -1,5 +1,6 @@
 import { type Application, applicationKind, type ApplicationSpec } from '../../api/application.js';
 import { FINALIZER, isSet, labels } from '../../api/names.js';
+import { dismissedBy } from '../../api/removals.js';
 import { holds } from '../../api/resource.js';
 import { jujuName, numberOf, ranOn, type Unit } from '../../api/unit.js';
 import type { Verdict } from '../../kube/conditions.js';
@@ -23,7 +24,9 @@ export async function scaleUnits(
   const { resources, events } = world;
   const key = keyOf(application.metadata);
   const live = resources.unitsOfApplication.get(key).filter((unit) => !isDeleting(unit));
-  const { remove, add } = planScale(live.map(asLiveUnit), spec.replicas, spec.placement ?? []);
+  const isDismissed = dismissedBy(application);
+  const candidates = live.map((unit) => ({ ...asLiveUnit(unit), dismissed: isDismissed(unit) }));
+  const { remove, add } = planScale(candidates, spec.replicas, spec.placement ?? []);
 
   const leaving = remove.map(({ unit }) => unit).filter((unit) => !isSet(unit, 'paused'));
   await inParallel(leaving, (unit) => resources.units.delete(unit));
