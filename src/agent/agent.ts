@@ -1,5 +1,6 @@
 import type { Goal } from '../protocol/goal.js';
 import type { Report } from '../protocol/report.js';
+import { History } from './history.js';
 import type { Link } from './link.js';
 import { type Claim, Lock } from './lock.js';
 import { isDead } from './next-hook.js';
@@ -14,6 +15,7 @@ const MAX_TIMER_MS = 3_600_000;
 export class Agent {
   readonly #units = new Map<string, Unit>();
   readonly #lock = new Lock();
+  readonly #history: History;
   #running: { done: Promise<void>; abort: AbortController } | undefined;
   /** Absent while there is no link. */
   #goal: Goal | undefined;
@@ -25,7 +27,9 @@ export class Agent {
     private readonly host: Host,
     private readonly link: Link,
     private readonly about: () => Pick<Report, 'version' | 'addresses'>,
-  ) {}
+  ) {
+    this.#history = new History(host.journal);
+  }
 
   start(): void {
     for (const state of this.host.files.loadAll()) this.#units.set(state.id, new Unit(state, this.host, this.#step));
@@ -104,13 +108,17 @@ export class Agent {
     }
     this.#lock.setClaims(claims);
     const granted = this.#lock.grant(now);
+    this.#history.noteClaims(claims, granted, now);
     if (granted) this.#run(granted);
+    const lock = this.#lock.report(now);
+    const states = [...this.#units.values()].map(({ state }) => state);
+    this.#history.noteStatuses(states, lock);
 
     const timers = [this.#lock, ...this.#units.values()].map((each) => each.nextTimer());
     const soonest = timers.reduce((best, time) => (time > now && time < best ? time : best), now + MAX_TIMER_MS);
     clearTimeout(this.#stepTimer);
     this.#stepTimer = setTimeout(this.#step, soonest - now + 1);
-    if (this.#lock.report(now)?.holder.awaitsAdmission) this.#report();
+    if (lock?.holder.awaitsAdmission) this.#report();
     else this.#reportTimer ??= setTimeout(this.#report, REPORT_DELAY_MS);
   };
 
@@ -119,6 +127,7 @@ export class Agent {
     const finish = (): void => {
       this.#running = undefined;
       this.#lock.release();
+      this.#history.noteRelease(performance.now());
       // Parts of the goal wait for the end of a hook.
       this.#takeGoal();
     };

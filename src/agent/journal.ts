@@ -1,34 +1,30 @@
-import { closeSync, fstatSync, openSync, renameSync, writeSync } from 'node:fs';
+import { type BookName, type Entry, type Level, MAX_LINE_LENGTH } from '../protocol/history.js';
+import { Book } from './book.js';
+import type { Layout } from './layout.js';
 
-const MAX_FILE_BYTES = 16 * 1024 * 1024;
+const MIB = 1024 * 1024;
 
-export type Level = 'TRACE' | 'DEBUG' | 'INFO' | 'WARNING' | 'ERROR' | 'CRITICAL';
+export type { Level };
 
-/** What the agent and its hooks said, a JSON line each. One full file is kept beside the current one. */
+type Untimed<Each> = Each extends unknown ? Omit<Each, 'time'> : never;
+
+/** What the agent and its hooks said and did, a JSON line each. */
 export class Journal {
-  #descriptor: number;
-  #bytes: number;
+  readonly books: Record<BookName, Book>;
 
-  constructor(private readonly file: string) {
-    this.#descriptor = openSync(file, 'a', 0o600);
-    this.#bytes = fstatSync(this.#descriptor).size;
+  constructor(files: Pick<Layout, 'journal' | 'history'>) {
+    this.books = { log: new Book(files.journal, 16 * MIB), history: new Book(files.history, 4 * MIB) };
   }
 
-  /** `unit` is absent for the agent's own messages. */
-  log(level: Level, message: string, unit?: string): void {
-    try {
-      if (this.#bytes > MAX_FILE_BYTES) this.#rotate();
-      const line = JSON.stringify({ time: new Date().toISOString(), level, unit, message });
-      this.#bytes += writeSync(this.#descriptor, `${line}\n`);
-    } catch {
-      // A full disk must not stop the hook that might free it, and there is nowhere left to say so.
-    }
+  /** `unit` is absent for the agent's own messages. `source` is the hook or tool through which a charm spoke. */
+  log(level: Level, message: string, unit?: string, source?: string): void {
+    const module = source === undefined ? 'billet.agent' : `unit.${unit}.${source}`.slice(0, 255);
+    for (let at = 0; at === 0 || at < message.length; at += MAX_LINE_LENGTH)
+      this.record({ kind: 'log', level, unit, module, message: message.slice(at, at + MAX_LINE_LENGTH) });
   }
 
-  #rotate(): void {
-    renameSync(this.file, `${this.file}.1`);
-    const next = openSync(this.file, 'a', 0o600);
-    closeSync(this.#descriptor);
-    [this.#descriptor, this.#bytes] = [next, 0];
+  record(entry: Untimed<Entry>): void {
+    const book = this.books[entry.kind === 'log' ? 'log' : 'history'];
+    book.append(JSON.stringify({ time: new Date().toISOString(), ...entry }));
   }
 }

@@ -5,6 +5,7 @@ export class Layout {
   readonly bootConfig: string;
   readonly key: string;
   readonly journal: string;
+  readonly history: string;
   readonly archives: string;
   readonly units: string;
   readonly tools: string;
@@ -15,6 +16,7 @@ export class Layout {
     this.bootConfig = join(root, 'boot.json');
     this.key = join(root, 'agent.key');
     this.journal = join(root, 'journal.jsonl');
+    this.history = join(root, 'history.jsonl');
     this.archives = join(root, 'archives');
     this.units = join(root, 'agents');
     this.tools = join(root, 'tools', 'billet');

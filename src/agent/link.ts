@@ -1,7 +1,10 @@
 import WebSocket from 'ws';
-import { type Goal, ToAgent } from '../protocol/goal.js';
+import type { Goal } from '../protocol/goal.js';
+import type { QuestionMessage } from '../protocol/history.js';
 import { MISSED_PINGS, PING_MS } from '../protocol/link.js';
-import type { Report, ToOperator } from '../protocol/report.js';
+import { ToAgent, type ToOperator } from '../protocol/messages.js';
+import type { Report } from '../protocol/report.js';
+import { answer } from './answers.js';
 import type { GatewayClient } from './gateway-client.js';
 import type { Journal } from './journal.js';
 
@@ -36,9 +39,10 @@ export class Link {
     socket.on('ping', () => (missed = 0));
     socket.on('message', (data: Buffer) => {
       const message = ToAgent.safeParse(JSON.parse(data.toString()));
-      if (!message.success) return this.journal.log('ERROR', `unreadable goal: ${message.error.message}`);
+      if (!message.success) return this.journal.log('ERROR', `unreadable message: ${message.error.message}`);
       [missed, this.#failures, this.#lastError] = [0, 0, ''];
-      handlers.onGoal(message.data.goal);
+      if (message.data.type === 'goal') handlers.onGoal(message.data.goal);
+      else void this.#answer(socket, message.data);
     });
     socket.on('error', ({ message }) => {
       if (message !== this.#lastError) this.journal.log('WARNING', `cannot reach the gateway: ${message}`);
@@ -60,5 +64,10 @@ export class Link {
     if (this.#socket?.readyState !== WebSocket.OPEN || message === this.#lastSent) return;
     this.#lastSent = message;
     this.#socket.send(message);
+  }
+
+  async #answer(socket: WebSocket, { id, question }: QuestionMessage): Promise<void> {
+    const given = await answer(this.journal, question).catch(({ message }: Error) => ({ error: message }));
+    socket.send(JSON.stringify({ type: 'answer', id, answer: given } satisfies ToOperator));
   }
 }

@@ -28,7 +28,7 @@ async function main(): Promise<void> {
   rmSync(layout.run, { recursive: true, force: true });
   mkdirSync(layout.run, { mode: 0o700 });
 
-  const journal = new Journal(layout.journal);
+  const journal = new Journal(layout);
   const gateway = new GatewayClient(boot, layout.key);
   const host = {
     layout,

@@ -5,7 +5,7 @@ import { type Hook, MAX_TEXT_LENGTH, type UnitReport } from '../protocol/report.
 import type { Archives } from './archives.js';
 import { hookEnvironment } from './environment.js';
 import { type Outcome, runHookProcess } from './hook-process.js';
-import type { Journal } from './journal.js';
+import type { Journal, Level } from './journal.js';
 import { killHook } from './kill-hook.js';
 import type { Layout } from './layout.js';
 import { isDead, needsFiles, nextHook, owedHook } from './next-hook.js';
@@ -152,7 +152,7 @@ export class Unit {
         charmFolder: layout.unit(this.#state.name).charm,
         runFolder: layout.run,
         environment: hookEnvironment(this.#state, hook, { layout, gateway, contextId }),
-        onOutput: (stream, line) => this.#log(stream === 'stdout' ? 'DEBUG' : 'WARNING', line),
+        onOutput: (stream, line) => this.#log(stream === 'stdout' ? 'DEBUG' : 'WARNING', line, hook),
       }),
     );
   }
@@ -168,7 +168,7 @@ export class Unit {
       workload: () => this.#state.workload,
       setWorkload: (workload) => set({ workload, workloadSetByCharm: true }),
       setVersion: (version) => set({ version }),
-      log: (level, message) => this.#log(level, message),
+      log: (level, message) => this.#log(level, message, 'juju-log'),
     };
   }
 
@@ -199,7 +199,7 @@ export class Unit {
     }
   }
 
-  #log(...[level, message]: Parameters<ToolContext['log']>): void {
-    this.host.journal.log(level, message, this.#state.name);
+  #log(level: Level, message: string, source?: string): void {
+    this.host.journal.log(level, message, this.#state.name, source);
   }
 }

@@ -1,7 +1,10 @@
 import type { WebSocket } from 'ws';
-import type { Goal, ToAgent } from '../protocol/goal.js';
+import type { Goal } from '../protocol/goal.js';
+import type { Page, Question } from '../protocol/history.js';
 import { MISSED_PINGS, PING_MS } from '../protocol/link.js';
-import { type Report, ToOperator } from '../protocol/report.js';
+import { type ToAgent, ToOperator } from '../protocol/messages.js';
+import type { Report } from '../protocol/report.js';
+import { Questions, Unanswered } from './questions.js';
 
 /** An agent whose link closed has this long to come back before it counts as down. */
 const RECONNECT_GRACE_MS = 8000;
@@ -39,6 +42,7 @@ export interface LinkEvent {
 interface Entry {
   instanceKey: string;
   socket?: WebSocket | undefined;
+  questions?: Questions;
   connected: boolean;
   missedPings: number;
   graceUntil: number;
@@ -80,15 +84,19 @@ export class Links {
     const { machine } = agent;
     const entry = this.#entryFor(agent);
     const replaced = entry.socket;
-    Object.assign(entry, { socket, missedPings: 0, sentGoal: undefined });
+    const questions = new Questions(socket, this.timers);
+    Object.assign(entry, { socket, questions, missedPings: 0, sentGoal: undefined });
     replaced?.terminate();
     socket.on('pong', () => (entry.missedPings = 0));
     socket.on('error', (error) => this.#close(machine, entry, socket, RECONNECT_GRACE_MS, error));
     socket.on('close', () => this.#close(machine, entry, socket, RECONNECT_GRACE_MS));
+    socket.on('close', () => questions.close());
     socket.on('message', (data: Buffer) => {
       if (entry.socket !== socket) return;
       try {
-        entry.report = ToOperator.parse(JSON.parse(data.toString())).report;
+        const message = ToOperator.parse(JSON.parse(data.toString()));
+        if (message.type === 'answer') return questions.take(message, data.length);
+        entry.report = message.report;
       } catch {
         return this.#close(
           machine,
@@ -125,6 +133,13 @@ export class Links {
     if (entry.socket.bufferedAmount > 8 * message.length + 1e6) return entry.socket.terminate();
     entry.sentGoal = message;
     entry.socket.send(message);
+  }
+
+  /** Rejects with `Unanswered` if the agent is away, busy or late. */
+  async ask(machine: string, question: Question, signal: AbortSignal): Promise<Page> {
+    const entry = this.#entries.get(machine);
+    if (!entry?.socket || !entry.questions) throw new Unanswered('its agent is not connected');
+    return entry.questions.ask(question, signal);
   }
 
   /** Cuts off a machine's agent, and drops what it said. */

@@ -60,6 +60,3 @@ export const Goal = z.object({
   dropped: z.array(z.string()),
 });
 export type Goal = z.infer<typeof Goal>;
-
-export const ToAgent = z.object({ type: z.literal('goal'), goal: Goal });
-export type ToAgent = z.infer<typeof ToAgent>;

@@ -63,6 +63,3 @@ export const Report = z.object({
   dropped: z.array(Word),
 });
 export type Report = z.infer<typeof Report>;
-
-export const ToOperator = z.object({ type: z.literal('report'), report: Report });
-export type ToOperator = z.infer<typeof ToOperator>;
