@@ -14,6 +14,7 @@ const mayImport = {
   model: ['api', 'charm', 'protocol'],
   links: ['protocol'],
   artifacts: ['charm'],
+  watch: ['kube', 'api', 'model'],
   controllers: core,
   gateway: core.filter((folder) => folder !== 'providers'),
   agent: ['protocol', 'charm'],

@@ -2,6 +2,7 @@
 import { Command } from 'commander';
 import { packageVersion } from '../operator/package-files.js';
 import { addRunningCommands } from './commands/running.js';
+import { addWatchingCommands } from './commands/watching.js';
 
 // The files in commands/ only declare. Each command's code is loaded when it runs, so none pays for another's imports.
 
@@ -11,6 +12,7 @@ const program = new Command('billet')
   .showHelpAfterError('(add --help for usage)');
 
 addRunningCommands(program);
+addWatchingCommands(program);
 
 try {
   await program.parseAsync();

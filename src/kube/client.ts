@@ -12,8 +12,8 @@ const DEFAULT_DEADLINE_MS = 30_000;
 const MAX_THROTTLED_TRIES = 8;
 const PAGE_SIZE = 500;
 /** The server ends each watch after this long, so a longer silence means a dead connection. */
-const WATCH_SECONDS = 120;
-const WATCH_SILENCE_MS = (WATCH_SECONDS + 15) * 1000;
+const DEFAULT_WATCH_SECONDS = 120;
+const WATCH_GRACE_SECONDS = 10;
 
 /** Which objects of a kind. With no field set, all of them. */
 export interface Selection {
@@ -40,6 +40,8 @@ export interface ClientOptions {
   /** Aborting it ends every call, in flight or later. */
   signal?: AbortSignal;
   deadlineMs?: number;
+  /** How long each watch request lasts. A shorter one notices a silent server sooner. */
+  watchSeconds?: number;
   onResponse?: (method: string, code: number) => void;
 }
 
@@ -95,9 +97,10 @@ export class Client {
     resourceVersion: string,
     signal: AbortSignal,
   ): AsyncGenerator<WatchEvent<T>> {
-    const query = { watch: 'true', allowWatchBookmarks: 'true', timeoutSeconds: `${WATCH_SECONDS}`, resourceVersion };
+    const { watchSeconds = DEFAULT_WATCH_SECONDS } = this.#options;
+    const query = { watch: 'true', allowWatchBookmarks: 'true', timeoutSeconds: `${watchSeconds}`, resourceVersion };
     const exchange = await this.#open({ method: 'GET', path: selectionPath(kind, selection, query) }, signal);
-    exchange.extend(WATCH_SILENCE_MS);
+    exchange.extend((watchSeconds + WATCH_GRACE_SECONDS) * 1000);
     try {
       for await (const line of createInterface({ input: exchange.response, crlfDelay: Infinity })) {
         const { type, object: raw } = RawEvent.parse(JSON.parse(line));
@@ -109,6 +112,10 @@ export class Client {
           yield { type, object, resourceVersion: object.metadata.resourceVersion };
         }
       }
+    } catch (cause) {
+      if (cause instanceof ApiError) throw cause;
+      const what = exchange.hasExpired() ? 'it has fallen silent' : `the watch broke off (${messageOf(cause)})`;
+      throw new Error(`lost the API server at ${this.#connection.server.host}: ${what}`, { cause });
     } finally {
       exchange.finish();
     }
@@ -199,6 +206,7 @@ export class Client {
 interface Guard {
   /** Replaces the deadline with one `ms` from now. */
   extend: (ms: number) => void;
+  hasExpired: () => boolean;
   finish: () => void;
 }
 
@@ -206,8 +214,12 @@ type Exchange = Guard & { response: IncomingMessage };
 
 function guardRequest(request: ClientRequest, signal: AbortSignal | undefined, deadlineMs: number): Guard {
   const abort = (): void => void request.destroy(new Error('the call was cancelled'));
+  let expired = false;
   const expireIn = (ms: number): NodeJS.Timeout =>
-    setTimeout(() => request.destroy(new Error(`no answer in ${ms / 1000} s`)), ms);
+    setTimeout(() => {
+      expired = true;
+      request.destroy(new Error(`no answer in ${ms / 1000} s`));
+    }, ms);
   let timer = expireIn(deadlineMs);
   // Once there is a response, its reader gets the error.
   request.on('error', () => {});
@@ -218,6 +230,7 @@ function guardRequest(request: ClientRequest, signal: AbortSignal | undefined, d
       clearTimeout(timer);
       timer = expireIn(ms);
     },
+    hasExpired: () => expired,
     finish() {
       clearTimeout(timer);
       signal?.removeEventListener('abort', abort);

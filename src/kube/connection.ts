@@ -1,6 +1,6 @@
 import http from 'node:http';
 import https from 'node:https';
-import type { KubeConfig } from '@kubernetes/client-node';
+import type { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 
 /** Tokens and certificates rotate on disk, and exec plugins cache their own. */
 const CREDENTIALS_MAX_AGE_MS = 60_000;
@@ -24,18 +24,22 @@ export class Connection {
   readonly server: URL;
   /** The namespace of the kubeconfig's context. */
   readonly namespace: string;
+  /** The kubeconfig's name for the cluster. */
+  readonly cluster: string;
   readonly #config: KubeConfig;
   #credentials: { options: Promise<https.RequestOptions>; loadedAt: number } | undefined;
 
   private constructor(config: KubeConfig, server: string) {
     this.#config = config;
     this.server = new URL(server);
+    this.cluster = config.getCurrentCluster()?.name ?? this.server.host;
     this.namespace = config.getContextObject(config.getCurrentContext())?.namespace ?? 'default';
   }
 
   /** Finds the cluster as kubectl does. */
   static async open({ kubeconfig, context }: ConnectionOptions = {}): Promise<Connection> {
-    const { KubeConfig } = await import('@kubernetes/client-node');
+    // The package's index would load the generated code of every Kubernetes API, none of which is used.
+    const { KubeConfig } = await import('@kubernetes/client-node/dist/config.js');
     const config = new KubeConfig();
     if (kubeconfig === undefined) config.loadFromDefault();
     else config.loadFromFile(kubeconfig);

@@ -36,7 +36,8 @@ export async function* listWatch<T extends KubeObject>(
     } catch (error) {
       if (signal.aborted) return;
       // 410: the position was compacted away. 504: it lies ahead of a server that was restored from a backup.
-      if (hasCode(error, 410, 504)) position = undefined;
+      // From a list, either is a failure like any other.
+      if (position !== undefined && hasCode(error, 410, 504)) position = undefined;
       else yield { type: 'FAILED', error };
     }
     failures = performance.now() - openedAt > HEALTHY_MS ? 0 : failures + 1;

@@ -1,0 +1,38 @@
+import { type Command, Option } from 'commander';
+import type { StatusFlags } from '../status.js';
+import type { WaitFlags } from '../wait.js';
+import type { WatchFlags } from '../watch.js';
+import { withModel } from './options.js';
+
+function format(...choices: [string, ...string[]]): Option {
+  return new Option('--format <format>', 'how to print').choices(choices).default(choices[0]);
+}
+
+function reader(command: Command): Command {
+  return withModel(command).option('--system-namespace <name>', "where the operator's Lease is", 'billet-system');
+}
+
+/** Reading and following a model. */
+export function addWatchingCommands(program: Command): void {
+  reader(program.command('status'))
+    .description("show a model's applications, units and machines")
+    .argument('[filter...]', "applications, units or machines to show, with * for any text: web, web/0, 3, 'db*'")
+    .addOption(format('tabular', 'json', 'yaml'))
+    .option('--watch', 'print again whenever the model changes, until Ctrl-C')
+    .option('--color', 'use colour even when the output is no terminal')
+    .option('--no-color', 'never use colour')
+    .option('--utc', 'show times in UTC, as is always done')
+    .action(async (filters: string[], flags: StatusFlags) => (await import('../status.js')).status(filters, flags));
+
+  reader(program.command('watch'))
+    .description('print every entity of a model, then each change, until Ctrl-C')
+    .addOption(format('text', 'json'))
+    .action(async (flags: WatchFlags) => (await import('../watch.js')).watch(flags));
+
+  reader(program.command('wait'))
+    .description('wait until everything is Ready for its latest spec; fail at once, with the cause, if it is Stalled')
+    .argument('[name...]', 'applications, units or machines; by default, the whole model')
+    .option('--timeout <duration>', 'when to give up, such as 90s or 1h', '10m')
+    .option('-q, --quiet', 'print no progress')
+    .action(async (names: string[], flags: WaitFlags) => (await import('../wait.js')).wait(names, flags));
+}

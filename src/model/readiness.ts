@@ -1,0 +1,87 @@
+import { conditionOf, holds } from '../api/resource.js';
+import type { Entities, EntityKind } from './entities.js';
+import { isStalled } from './juju-status.js';
+import type { Delta } from './view.js';
+
+type Entity = Entities[EntityKind];
+
+export interface Obstacle {
+  /** Such as `application web`. */
+  subject: string;
+  cause: string;
+  /** Waiting will not help. */
+  stalled: boolean;
+}
+
+export interface Progress {
+  total: number;
+  /** Applications first, since they carry the causes of all that they wait for. */
+  obstacles: Obstacle[];
+}
+
+function isObserved({ generation, observedGeneration }: Entity): boolean {
+  return observedGeneration >= generation;
+}
+
+/** Ready for its latest spec, and not being deleted. */
+export function isReady(entity: Entity): boolean {
+  return isObserved(entity) && !entity.deleting && holds({ status: entity }, 'Ready');
+}
+
+/** What the Ready condition says, unless that describes an earlier spec. */
+export function causeOf(entity: Entity): string {
+  if (!isObserved(entity)) return 'waiting for the operator to read its spec';
+  if (entity.deleting && holds({ status: entity }, 'Ready')) return 'being deleted';
+  return conditionOf({ status: entity }, 'Ready')?.message ?? '';
+}
+
+/** The name that Juju's users know an entity by. */
+export function displayName(delta: Delta): string {
+  return delta.kind === 'unit' ? delta.entity.jujuName : delta.name;
+}
+
+/** The application, unit or machine that goes by `name`, in that order. */
+export function findNamed(snapshot: Delta[], name: string): Delta | undefined {
+  const called = snapshot.filter(
+    (each) => each.name === name || displayName(each) === name || (each.kind === 'machine' && each.entity.id === name),
+  );
+  return ['application', 'unit', 'machine'].map((kind) => called.find((each) => each.kind === kind)).find(Boolean);
+}
+
+/** How far `targets` are from Ready. */
+export function progressOf(snapshot: Delta[], targets: Delta[]): Progress {
+  const awaited = withDependencies(snapshot, targets);
+  // An edit anywhere may be the cure, as a corrected Cloud is for a stalled Machine.
+  const isSettled = snapshot.every(({ entity }) => isObserved(entity));
+  const digests = new Map(snapshot.flatMap((each) => (each.kind === 'charm' ? [[each.name, each.entity.digest]] : [])));
+  // Each kind has its own watch, so a Charm's new content can arrive before the Application's answer to it.
+  const lags = (each: Delta): boolean =>
+    each.kind === 'application' && each.entity.charmDigest !== digests.get(each.entity.charm ?? '');
+  const obstacles = awaited
+    .filter((each) => !isReady(each.entity) || lags(each))
+    .sort((a, b) => Number(b.kind === 'application') - Number(a.kind === 'application'))
+    .map((each) => ({
+      subject: `${each.kind} ${displayName(each)}`,
+      cause: isReady(each.entity) ? 'waiting for it to notice its Charm' : causeOf(each.entity),
+      stalled: isSettled && isStalled(each.entity),
+    }));
+  return { total: awaited.length, obstacles };
+}
+
+/** An edit of an Application or a Charm does not move the generation of what runs it, so those are awaited too. */
+function withDependencies(snapshot: Delta[], targets: Delta[]): Delta[] {
+  const awaited = new Set(targets);
+  const add = (kind: EntityKind, names: (string | undefined)[]): void => {
+    const wanted = new Set(names);
+    for (const each of snapshot) if (each.kind === kind && wanted.has(each.name)) awaited.add(each);
+  };
+  add(
+    'application',
+    [...awaited].map((each) => (each.kind === 'unit' ? each.entity.application : undefined)),
+  );
+  add(
+    'charm',
+    [...awaited].map((each) => (each.kind === 'application' ? each.entity.charm : undefined)),
+  );
+  return [...awaited];
+}

@@ -1,0 +1,37 @@
+import { type Delta, entitiesOf } from './view.js';
+
+/**
+ * Keeps the applications, units and machines that match a pattern, in which `*` stands for any text. A unit is also
+ * kept if its application or machine matches, and brings both along.
+ */
+export function filterSnapshot(snapshot: Delta[], patterns: string[]): Delta[] {
+  if (patterns.length === 0) return snapshot;
+  const globs = patterns.map((pattern) => pattern.split('*'));
+  const matches = (...names: (string | undefined)[]): boolean =>
+    names.some((name) => name !== undefined && globs.some((parts) => fits(name, parts)));
+  const units = new Set(
+    entitiesOf(snapshot, 'unit').filter((unit) =>
+      matches(unit.name, unit.jujuName, unit.application, unit.machineId, unit.machine),
+    ),
+  );
+  const applications = new Set([...units].map(({ application }) => application));
+  const machines = new Set([...units].map(({ machine }) => machine));
+  return snapshot.filter((each) => {
+    if (each.kind === 'unit') return units.has(each.entity);
+    if (each.kind === 'machine') return machines.has(each.name) || matches(each.name, each.entity.id);
+    return each.kind !== 'application' || applications.has(each.name) || matches(each.name);
+  });
+}
+
+/** Whether `name` is `parts` in order, with any text between them. */
+function fits(name: string, [first = '', ...rest]: string[]): boolean {
+  const last = rest.pop();
+  if (last === undefined) return name === first;
+  let position = first.length;
+  for (const part of rest) {
+    const found = name.indexOf(part, position);
+    if (found < 0) return false;
+    position = found + part.length;
+  }
+  return name.startsWith(first) && name.slice(position).endsWith(last);
+}
