@@ -6,6 +6,7 @@ const BENCHMARKS: Record<string, () => Promise<{ measure(rig: Rig): Promise<Row[
   deploy: () => import('./deploy.js'),
   delete: () => import('./delete.js'),
   'hook-tools': () => import('./hook-tools.js'),
+  status: () => import('./status.js'),
 };
 
 const figure = (value: number, unit = 'ms'): string => `${Number(value.toPrecision(3)).toLocaleString('en')} ${unit}`;
