@@ -2,7 +2,7 @@ import { once, setMaxListeners } from 'node:events';
 import type { ClientRequest, IncomingMessage } from 'node:http';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import type { Connection } from './connection.js';
 import { ApiError, messageOf } from './errors.js';
@@ -80,13 +80,29 @@ export class Client {
     selection: Selection = {},
   ): Promise<{ items: T[]; resourceVersion: string }> {
     const items: T[] = [];
-    let token: string | undefined;
-    for (;;) {
-      const path = selectionPath(kind, selection, { limit: String(PAGE_SIZE), continue: token });
-      const page = Page.parse(await this.call({ method: 'GET', path }));
-      items.push(...page.items.map((item) => kind.parse(item)));
-      token = page.metadata.continue;
-      if (!token) return { items, resourceVersion: page.metadata.resourceVersion };
+    let resourceVersion = '';
+    for await (const page of this.pages(kind, selection)) {
+      items.push(...page.items);
+      resourceVersion = page.resourceVersion;
+    }
+    return { items, resourceVersion };
+  }
+
+  /** A list, a page at a time. The server prepares each page while the one before is being read. */
+  async *pages<T extends KubeObject>(
+    kind: Kind<T>,
+    selection: Selection,
+  ): AsyncGenerator<{ items: T[]; resourceVersion: string }> {
+    const request = (token?: string): Promise<unknown> =>
+      this.call({ method: 'GET', path: selectionPath(kind, selection, { limit: String(PAGE_SIZE), continue: token }) });
+    for (let reply: Promise<unknown> | undefined = request(); reply;) {
+      const { items, metadata }: z.infer<typeof Page> = Page.parse(await reply);
+      reply = metadata.continue ? request(metadata.continue) : undefined;
+      // The next turn of the loop throws it, if the caller stays that long.
+      reply?.catch(() => {});
+      // Lets the request leave before parsing takes the thread.
+      if (reply) await setImmediate();
+      yield { items: items.map((item) => kind.parse(item)), resourceVersion: metadata.resourceVersion };
     }
   }
 

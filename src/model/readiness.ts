@@ -1,7 +1,7 @@
 import { conditionOf, holds } from '../api/resource.js';
 import type { Entities, EntityKind } from './entities.js';
 import { isStalled } from './juju-status.js';
-import type { Delta } from './view.js';
+import { type Delta, entitiesOf } from './view.js';
 
 type Entity = Entities[EntityKind];
 
@@ -68,20 +68,14 @@ export function progressOf(snapshot: Delta[], targets: Delta[]): Progress {
   return { total: awaited.length, obstacles };
 }
 
-/** An edit of an Application or a Charm does not move the generation of what runs it, so those are awaited too. */
+/** A Ready can lag behind an edit or a deletion nearby, so an Application, its Charm and its units are awaited together. */
 function withDependencies(snapshot: Delta[], targets: Delta[]): Delta[] {
-  const awaited = new Set(targets);
-  const add = (kind: EntityKind, names: (string | undefined)[]): void => {
-    const wanted = new Set(names);
-    for (const each of snapshot) if (each.kind === kind && wanted.has(each.name)) awaited.add(each);
-  };
-  add(
-    'application',
-    [...awaited].map((each) => (each.kind === 'unit' ? each.entity.application : undefined)),
-  );
-  add(
-    'charm',
-    [...awaited].map((each) => (each.kind === 'application' ? each.entity.charm : undefined)),
-  );
-  return [...awaited];
+  const applicationOf = (each: Delta): string | undefined =>
+    each.kind === 'unit' ? each.entity.application : each.kind === 'application' ? each.name : undefined;
+  const applications = new Set(targets.flatMap((each) => applicationOf(each) ?? []));
+  const family = snapshot.filter((each) => applications.has(applicationOf(each) ?? ''));
+  const charms = new Set(entitiesOf(family, 'application').map(({ charm }) => charm));
+  return [
+    ...new Set([...targets, ...family, ...snapshot.filter(({ kind, name }) => kind === 'charm' && charms.has(name))]),
+  ];
 }

@@ -9,7 +9,9 @@ import { type Delta, ModelView } from '../model/view.js';
 export async function readSnapshot(client: Client, namespace: string): Promise<Delta[]> {
   const view = new ModelView();
   const read = async <Kind extends EntityKind>(kind: Kind): Promise<void> => {
-    for (const after of (await client.list(sourceKinds[kind], { namespace })).items) view.apply(kind, { after });
+    for await (const { items } of client.pages(sourceKinds[kind], { namespace })) {
+      for (const after of items) view.apply(kind, { after });
+    }
   };
   await Promise.all([requireModel(client, namespace), ...ENTITY_KINDS.map(read)]).catch((error: unknown) => {
     throw withNextStep(error);
