@@ -75,14 +75,33 @@ spec:
                   type: string
                   pattern: ^[0-9a-fA-F]{64}$
                   description: The SHA-256 of the file at url, in hex.
+                upload:
+                  type: object
+                  properties:
+                    sha256:
+                      type: string
+                      maxLength: 64
+                      pattern: ^[0-9a-f]{64}$
+                      description: The SHA-256 of the archive, in hex.
+                    size:
+                      type: integer
+                      minimum: 1
+                      maximum: 268435456
+                      description: Its size in bytes, at most 256 MiB.
+                  required:
+                    - sha256
+                    - size
+                  description: A packed charm that billet deploy has stored in ConfigMaps. They go when this Charm does.
                 charmhub:
                   type: object
                   description: "A charm on Charmhub, by name, channel and revision. Not supported yet: setting it stalls the object."
                   x-kubernetes-preserve-unknown-fields: true
               description: Where the charm comes from.
               x-kubernetes-validations:
-                - rule: "[has(self.files), has(self.url), has(self.charmhub)].exists_one(x, x)"
-                  message: set exactly one of files, url, charmhub
+                - rule: "[has(self.files), has(self.url), has(self.upload), has(self.charmhub)].exists_one(x, x)"
+                  message: set exactly one of files, url, upload, charmhub
+                - rule: has(self.upload) == has(oldSelf.upload) && (!has(self.upload) || self.upload == oldSelf.upload)
+                  message: upload cannot be changed
                 - rule: has(self.url) == has(self.sha256)
                   message: url and sha256 must be set together
             status:
@@ -140,6 +159,31 @@ spec:
                 digest:
                   type: string
                   description: Identifies the content. Units upgrade when it changes.
+                options:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                        description: The name of the option.
+                      type:
+                        type: string
+                        enum:
+                          - string
+                          - int
+                          - float
+                          - boolean
+                          - secret
+                        description: The type of its values.
+                      default:
+                        type: string
+                        description: Its default, as text. Absent if it has none.
+                    required:
+                      - name
+                      - type
+                    description: One option.
+                  description: The options in config.yaml. Absent if they come to more than 256 KiB.
               description: What billet has observed.
           required:
             - spec

@@ -18,6 +18,10 @@ rules:
   - apiGroups: [billet.dev]
     resources: [clouds, charms, applications]
     verbs: [list, watch, patch]
+  # Only those that `billet deploy` made, once nothing uses them.
+  - apiGroups: [billet.dev]
+    resources: [charms]
+    verbs: [delete]
   - apiGroups: [billet.dev]
     resources: [machines, units]
     verbs: [list, watch, create, patch, delete]

@@ -1,6 +1,18 @@
 import { z } from 'zod';
 import { reserved } from './fields.js';
-import { commonStatus, defineKind, exactlyOneOf, type Resource, withRules } from './resource.js';
+import { commonStatus, defineKind, exactlyOneOf, immutable, type Resource, withRules } from './resource.js';
+
+export const MAX_UPLOAD_BYTES = 256 * 1024 ** 2;
+
+const Upload = z.object({
+  sha256: z
+    .string()
+    .max(64)
+    .regex(/^[0-9a-f]{64}$/)
+    .describe('The SHA-256 of the archive, in hex.'),
+  size: z.int().min(1).max(MAX_UPLOAD_BYTES).describe('Its size in bytes, at most 256 MiB.'),
+});
+export type Upload = z.infer<typeof Upload>;
 
 export const CharmSpec = z
   .object({
@@ -19,20 +31,39 @@ export const CharmSpec = z
       .regex(/^[0-9a-fA-F]{64}$/)
       .describe('The SHA-256 of the file at url, in hex.')
       .optional(),
+    upload: Upload.describe(
+      'A packed charm that billet deploy has stored in ConfigMaps. They go when this Charm does.',
+    ).optional(),
     charmhub: reserved('A charm on Charmhub, by name, channel and revision.'),
   })
   .meta(
-    withRules('Where the charm comes from.', exactlyOneOf(['files', 'url', 'charmhub']), {
-      rule: 'has(self.url) == has(self.sha256)',
-      message: 'url and sha256 must be set together',
-    }),
+    withRules(
+      'Where the charm comes from.',
+      exactlyOneOf(['files', 'url', 'upload', 'charmhub']),
+      immutable('upload'),
+      {
+        rule: 'has(self.url) == has(self.sha256)',
+        message: 'url and sha256 must be set together',
+      },
+    ),
   );
 export type CharmSpec = z.infer<typeof CharmSpec>;
+
+const CharmOption = z.object({
+  name: z.string().describe('The name of the option.'),
+  type: z.enum(['string', 'int', 'float', 'boolean', 'secret']).describe('The type of its values.'),
+  default: z.string().describe('Its default, as text. Absent if it has none.').optional(),
+});
+export type CharmOption = z.infer<typeof CharmOption>;
 
 export const CharmStatus = z.object({
   ...commonStatus,
   name: z.string().describe('The name in metadata.yaml.').optional(),
   digest: z.string().describe('Identifies the content. Units upgrade when it changes.').optional(),
+  options: z
+    .array(CharmOption.describe('One option.'))
+    .describe('The options in config.yaml. Absent if they come to more than 256 KiB.')
+    .optional(),
 });
 export type CharmStatus = z.infer<typeof CharmStatus>;
 

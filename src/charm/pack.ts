@@ -3,7 +3,7 @@ import { CharmError } from './error.js';
 import { cleanPath } from './paths.js';
 
 /** The zip format's first day: the same files always pack to the same bytes. */
-const FIXED_TIME = new Date(1980, 0, 1);
+export const FIXED_TIME = { mtime: new Date(1980, 0, 1), forceDosTimestamp: true };
 
 /** Inline files by clean path, in order. Scripts lose a BOM and CRLF, with which no kernel would run them. */
 export function normalizeFiles(files: Record<string, string>): [path: string, text: string][] {
@@ -21,17 +21,17 @@ export function packFiles(files: [path: string, text: string][]): NodeJS.Readabl
   for (const [path, text] of files) {
     const mode = isScript(path, text) ? 0o100755 : 0o100644;
     // The prefix keeps the library from reading a name such as "c:d" as a Windows drive.
-    zip.addBuffer(Buffer.from(text), `./${path}`, {
-      mode,
-      mtime: FIXED_TIME,
-      compress: false,
-      forceDosTimestamp: true,
-    });
+    zip.addBuffer(Buffer.from(text), `./${path}`, { ...FIXED_TIME, mode, compress: false });
   }
   zip.end();
   return zip.outputStream;
 }
 
-function isScript(path: string, text: string): boolean {
-  return text.startsWith('#!') || /^(dispatch|(hooks|actions)\/[^/.]+)$/.test(path);
+export function isScript(path: string, text: string): boolean {
+  return text.startsWith('#!') || isEntryPoint(path);
+}
+
+/** A file that the agent runs. */
+export function isEntryPoint(path: string): boolean {
+  return /^(dispatch|(hooks|actions)\/[^/.]+)$/.test(path);
 }

@@ -1,22 +1,28 @@
 #!/usr/bin/env node
 import { Command } from 'commander';
 import { packageVersion } from '../operator/package-files.js';
+import { addChangingCommands } from './commands/changing.js';
+import { addCompletion, addVersionCommand } from './commands/itself.js';
 import { addRunningCommands } from './commands/running.js';
 import { addWatchingCommands } from './commands/watching.js';
+import { describeFailure, oneLine } from './failure.js';
 
 // The files in commands/ only declare. Each command's code is loaded when it runs, so none pays for another's imports.
 
 const program = new Command('billet')
   .description('Runs Juju machine charms on machines, from Kubernetes manifests.')
   .version(packageVersion())
-  .showHelpAfterError('(add --help for usage)');
+  .configureOutput({ outputError: (text, write) => write(`${oneLine(text)} (add --help for usage)\n`) });
 
 addRunningCommands(program);
 addWatchingCommands(program);
+addChangingCommands(program);
+addVersionCommand(program);
 
 try {
+  await addCompletion(program);
   await program.parseAsync();
 } catch (error) {
-  process.stderr.write(`error: ${(error as Error).message}\n`);
+  process.stderr.write(describeFailure(error));
   process.exitCode = 1;
 }

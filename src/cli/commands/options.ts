@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 
 /** Parses a flag that takes a comma-separated list, and may be repeated. */
 export const list = (value: string, earlier: string[] = []): string[] => [
@@ -17,5 +17,21 @@ export function withCluster(command: Command): Command {
 export function withModel(command: Command, { countIsN = false } = {}): Command {
   return withCluster(command)
     .option(`${countIsN ? '' : '-n, '}--namespace <name>`, "the model; by default, the context's namespace")
-    .option('-m, --model <name>', 'the same as --namespace');
+    .addOption(new Option('-m, --model <name>', 'the same as --namespace').conflicts('namespace'));
+}
+
+export function wholeNumber(value: string): number {
+  if (!/^\d{1,9}$/.test(value)) throw new InvalidArgumentError('Give a whole number.');
+  return Number(value);
+}
+
+/** Juju's flags that billet cannot honour, each with what to do instead. They are refused by name, and not in the help. */
+export function refusing(command: Command, reasons: Record<string, string>): Command {
+  for (const [flags, reason] of Object.entries(reasons)) {
+    const option = new Option(flags).hideHelp();
+    command.addOption(option).on(`option:${option.name()}`, () => {
+      throw new Error(`${option.long} is not supported: ${reason}`);
+    });
+  }
+  return command;
 }

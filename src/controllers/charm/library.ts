@@ -20,10 +20,21 @@ interface Entry {
   retryAt: number;
 }
 
+/** What this operator has itself seen of a Charm's use. */
+export interface Usage {
+  uid: string;
+  wasUsed: boolean;
+  /** The value of `billet.dev/discard`, and since when it has been that. */
+  mark: string | undefined;
+  markedAt: number;
+}
+
 const LOADING: Loaded = { problem: waiting('CharmLoading', 'loading the charm') };
 
 /** The content of each Charm. Loading runs in the background, so that a slow server holds up nothing else. */
 export class CharmLibrary {
+  /** By Charm, for those that `billet deploy` made. */
+  readonly usage = new Map<string, Usage>();
   readonly #entries = new Map<string, Entry>();
 
   constructor(

@@ -6,6 +6,8 @@ import { keyOf, splitKey } from '../../kube/objects.js';
 import { recordTurn } from '../history.js';
 import { commonStatus, ready, waiting } from '../verdict.js';
 import type { World } from '../world.js';
+import { discardIfUnused } from './discard.js';
+import { listOptions } from './options.js';
 
 /** A Charm has no finalizer: teardown runs from the files that each machine already has. */
 export async function reconcileCharm(world: World, key: string): Promise<number | undefined> {
@@ -13,21 +15,28 @@ export async function reconcileCharm(world: World, key: string): Promise<number 
   const { namespace } = splitKey(key);
   const charm = resources.charms.get(key);
   const retryMs = charm ? charms.load(charm) : void charms.forget(key);
+  if (!charm) charms.usage.delete(key);
   charms.tidy(namespace, resources.charmsIn.get(namespace));
   if (!charm) return undefined;
+  const discardMs = await discardIfUnused(world, charm);
+  const latest = resources.charms.get(key);
+  if (latest?.metadata.generation === charm.metadata.generation) await writeStatus(world, latest);
+  return retryMs ?? discardMs;
+}
 
+async function writeStatus(world: World, charm: Charm): Promise<void> {
+  const { resources, charms } = world;
   const { content, problem } = charms.get(charm);
   // After a restart the same content is loaded again, and until then nothing new is known.
-  if (problem?.reason === 'CharmLoading' && charm.status.observedGeneration === charm.metadata.generation)
-    return retryMs;
+  if (problem?.reason === 'CharmLoading' && charm.status.observedGeneration === charm.metadata.generation) return;
   const status = {
     ...commonStatus(charm, problem ?? uptake(world, charm, content), { now: timestamp(world.clock.now()) }),
     name: content?.metadata.name,
     digest: content?.digest,
+    options: content && listOptions(content.options),
   };
   await resources.charms.setStatus(charm, status);
   recordTurn(world, charmKind, charm, status);
-  return retryMs;
 }
 
 /** Ready waits for the Applications, so that a wait on the Charm and then on them never passes on their old status. */

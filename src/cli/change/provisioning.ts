@@ -1,0 +1,102 @@
+import { ApplicationSpec, type Placement } from '../../api/application.js';
+import { cloudKind } from '../../api/cloud.js';
+import { Constraints, provisioningFields } from '../../api/constraints.js';
+import type { MachineSpec } from '../../api/machine.js';
+import { parseConstraints } from '../../charm/constraints.js';
+import { type Directive, parsePlacement } from '../../charm/placement.js';
+import { ignoring } from '../../kube/errors.js';
+import { isDeleting } from '../../kube/objects.js';
+import type { OpenModel } from '../open-model.js';
+import { getMachines, listAll, machineTitle } from './model.js';
+import { counted } from './terminal.js';
+
+export interface ProvisioningFlags {
+  constraints?: string[];
+  base?: string;
+  cloud?: string;
+}
+
+/** The part of a spec that says what to ask the cloud for. */
+export function provisioningOf({
+  constraints = [],
+  base,
+  cloud,
+}: ProvisioningFlags): Partial<Omit<MachineSpec, 'hostRef'>> {
+  if (!provisioningFields.base.safeParse(base).success)
+    throw new Error(`"${base}" is not a base; give one such as ubuntu@24.04`);
+  const cloudRef = cloud === undefined ? undefined : { name: cloud };
+  if (!provisioningFields.cloudRef.safeParse(cloudRef).success)
+    throw new Error(`"${cloud}" cannot name a Cloud; see kubectl get bcloud`);
+  return { cloudRef, base, constraints: toConstraints(constraints.join(' ')) };
+}
+
+/** Juju's constraints as a spec has them. A model has none to lift, so an empty value is the same as no key. */
+export function toConstraints(text: string): Constraints | undefined {
+  const {
+    cores,
+    mem,
+    'root-disk': disk,
+    arch,
+    'instance-type': instanceType,
+    zones,
+    spaces,
+    tags,
+    ...others
+  } = parseConstraints(text);
+  const [unsupported] = Object.entries(others).find(([, value]) => value !== null) ?? [];
+  if (unsupported) throw new Error(`the constraint ${unsupported} is not supported; leave it out`);
+  const fields = { cores, memory: quantity(mem), rootDisk: quantity(disk), arch, instanceType, zones, spaces, tags };
+  const given = Object.entries(fields).filter(([, value]) => value !== null && value !== undefined);
+  const { data, error } = Constraints.safeParse(Object.fromEntries(given));
+  if (error) throw new Error(`the constraint ${String(error.issues[0]?.path[0])} is too long; shorten it`);
+  return given.length > 0 ? data : undefined;
+}
+
+function quantity(mebibytes: number | null | undefined): string | undefined {
+  if (typeof mebibytes !== 'number') return undefined;
+  return mebibytes > 0 && mebibytes % 1024 === 0 ? `${mebibytes / 1024}Gi` : `${mebibytes}Mi`;
+}
+
+/** The ids or names in `--to`, for at most `units` units. */
+export function machinesIn(to: string[] = [], units: number): string[] {
+  const directives = to.flatMap(parsePlacement);
+  if (directives.length > units)
+    throw new Error(
+      `--to has ${counted(directives.length, 'placement')} for ${counted(units, 'unit')}; add -n ${directives.length}`,
+    );
+  return directives.map((directive) => {
+    if (directive.type === 'machine') return directive.machine;
+    throw unsupportedPlacement(directive);
+  });
+}
+
+export function unsupportedPlacement(directive: Exclude<Directive, { type: 'machine' }>): Error {
+  if (directive.type === 'container') return new Error('containers are not supported yet; use a machine');
+  const instead = directive.key === 'zone' ? `use --constraints zones=${directive.value}` : 'use constraints';
+  return new Error(`placement by ${directive.key} is not supported here; ${instead}`);
+}
+
+export async function resolvePlacement(model: OpenModel, names: string[]): Promise<Placement[]> {
+  return (await getMachines(model, names)).map((machine) => {
+    if (isDeleting(machine)) throw new Error(`${machineTitle(machine)} is being removed; choose another`);
+    return { machine: machine.metadata.name };
+  });
+}
+
+/** A manifest may wait for its Cloud, but a command that names a missing one is most likely aimed at the wrong model. */
+export async function requireCloud(model: OpenModel, name = 'default'): Promise<void> {
+  const clouds = (await listAll(model, cloudKind).catch(ignoring(403)))?.map(({ metadata }) => metadata.name);
+  if (!clouds || clouds.includes(name)) return;
+  const step =
+    clouds.length > 0
+      ? `give --cloud with one of ${clouds.join(', ')}`
+      : 'apply one, make a model with billet add-model, or name another with -m';
+  throw new Error(`the model ${model.namespace} has no Cloud "${name}"; ${step}`);
+}
+
+export function replicaCount(count: number): number {
+  const { maxValue } = ApplicationSpec.shape.replicas.unwrap();
+  if (maxValue !== null && count > maxValue)
+    throw new Error(`an application has at most ${maxValue} units; ask for fewer`);
+  return count;
+}

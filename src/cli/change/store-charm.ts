@@ -1,0 +1,124 @@
+import { randomUUID } from 'node:crypto';
+import { createReadStream } from 'node:fs';
+import { buffer } from 'node:stream/consumers';
+import { isDeepStrictEqual } from 'node:util';
+import pMap from 'p-map';
+import { type Charm, charmKind, type Upload } from '../../api/charm.js';
+import { annotations, FINALIZER, labels } from '../../api/names.js';
+import { conditionOf, holds } from '../../api/resource.js';
+import { PART_BYTES, partKind, partNames, partRemoval, PARTS_IN_FLIGHT } from '../../api/upload.js';
+import type { Manifest } from '../../kube/client.js';
+import { ignoring } from '../../kube/errors.js';
+import { isDeleting } from '../../kube/objects.js';
+import type { OpenModel } from '../open-model.js';
+import type { PreparedCharm } from './charm-source.js';
+import { annotate, find } from './model.js';
+import { causeOf, noOperator, observed, poll } from './observe.js';
+import { say } from './terminal.js';
+
+/** Well within the time for which the operator keeps a Charm that nothing uses. */
+const CLAIM_RENEWAL_MS = 60_000;
+
+/** The name tells contents apart, so that a deploy never upgrades another Application. */
+export function charmName({ metadata, digest }: PreparedCharm, digits = 8): string {
+  const stem =
+    metadata.name
+      .toLowerCase()
+      .match(/[a-z0-9]+/g)
+      ?.join('-') ?? 'charm';
+  return `${stem.slice(0, 50)}-${digest.slice(0, digits)}`;
+}
+
+/** The ConfigMaps of an upload, read one at a time. */
+export async function* partManifests(
+  name: string,
+  upload: Upload,
+  archive: string,
+  namespace?: string,
+): AsyncGenerator<Manifest> {
+  for (const [index, part] of partNames(name, upload).entries()) {
+    const bytes = await buffer(
+      createReadStream(archive, { start: index * PART_BYTES, end: (index + 1) * PART_BYTES - 1 }),
+    );
+    yield {
+      metadata: { name: part, namespace, labels: { [labels.upload]: upload.sha256.slice(0, 32) } },
+      immutable: true,
+      binaryData: { part: bytes.toString('base64') },
+    };
+  }
+}
+
+/**
+ * Puts a charm in the model, unless it is there already. The Charm comes first, marked to be discarded until an
+ * Application takes it up, so that whenever this process dies the operator can tell what to clear away.
+ */
+export async function storeCharm(model: OpenModel, prepared: PreparedCharm): Promise<Charm> {
+  const charm = await claimCharm(model, prepared);
+  const { upload } = prepared.spec;
+  if (!upload || charm.status.digest !== undefined) return charm;
+  await awaitRoom(model, charm);
+  if (upload.size > 16 * PART_BYTES) say(`Uploading ${Math.round(upload.size / 1024 ** 2)} MiB`);
+  await sendParts(model, charm, upload, prepared.archive);
+  return charm;
+}
+
+async function claimCharm(model: OpenModel, prepared: PreparedCharm, digits = 8): Promise<Charm> {
+  const name = charmName(prepared, digits);
+  let existing: Charm | undefined;
+  if (!(await poll(async () => !isDeleting((existing = await find(model, charmKind, name))))))
+    throw noOperator(model, `an earlier Charm ${name} is still being deleted, and nothing was deployed`);
+  // Someone has edited it since.
+  if (existing && !isDeepStrictEqual(existing.spec, prepared.spec)) return claimCharm(model, prepared, digits + 1);
+  if (existing) {
+    const renewed = await renewClaim(model, existing).catch(ignoring(404, 409));
+    return renewed && !isDeleting(renewed) ? renewed : claimCharm(model, prepared, digits);
+  }
+  const metadata = {
+    namespace: model.namespace,
+    name,
+    labels: { [labels.deployed]: 'true' },
+    annotations: { [annotations.discard]: randomUUID() },
+    finalizers: prepared.spec.upload ? [FINALIZER] : [],
+  };
+  const created = await model.client.create(charmKind, { metadata, spec: prepared.spec }).catch(ignoring(409));
+  return created ?? claimCharm(model, prepared, digits);
+}
+
+async function renewClaim(model: OpenModel, charm: Charm): Promise<Charm> {
+  if (!(labels.deployed in charm.metadata.labels)) return charm;
+  return annotate(model, charmKind, charm, { [annotations.discard]: randomUUID() });
+}
+
+/** Only the operator sees the uploads of every model, so it says whether this one fits. */
+async function awaitRoom(model: OpenModel, charm: Charm): Promise<void> {
+  const onTimeout = (): Error => noOperator(model, 'nothing was uploaded or deployed');
+  const judged = await observed(model, charmKind, charm, { onTimeout });
+  if (!judged || !holds(judged, 'Stalled')) return;
+  // Left in place, it would give the next deploy the same answer, whatever has been freed by then.
+  if (conditionOf(judged, 'Stalled')?.reason === 'QuotaExceeded')
+    await model.client.delete(charmKind, judged).catch(ignoring(404, 409));
+  throw new Error(`cannot upload the charm: ${causeOf(judged)}`);
+}
+
+async function sendParts(model: OpenModel, charm: Charm, upload: Upload, archive: string): Promise<void> {
+  const { client, namespace } = model;
+  const { name } = charm.metadata;
+  const stillClaimed = async (): Promise<boolean> => {
+    const latest = await renewClaim(model, charm).catch(ignoring(404, 409));
+    return latest !== undefined && !isDeleting(latest);
+  };
+  let renewedAt = performance.now();
+  const send = async (part: Manifest): Promise<void> => {
+    if (performance.now() - renewedAt > CLAIM_RENEWAL_MS) {
+      renewedAt = performance.now();
+      await stillClaimed();
+    }
+    // A part that is there is from an upload that was cut short. The operator checks the digest of the whole.
+    await client.create(partKind, part).catch(ignoring(409));
+  };
+  await pMap(partManifests(name, upload, archive, namespace), send, { concurrency: PARTS_IN_FLIGHT });
+  if (await stillClaimed()) return;
+  // With the Charm gone, nothing else knows of the parts that were sent after it.
+  for (const part of partNames(name, upload)) await client.call(partRemoval(namespace, part)).catch(ignoring(404));
+  throw new Error(`Charm ${name} was deleted during the upload; deploy again`);
+}

@@ -1,0 +1,15 @@
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { onTestFinished } from 'vitest';
+
+/** A folder with `files`, until the test ends. Those that begin with #! are executable. */
+export function folderWith(files: Record<string, string | Buffer>) {
+  const folder = mkdtempSync(join(tmpdir(), 'billet-folder-'));
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  for (const [path, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, path)), { recursive: true });
+    writeFileSync(join(folder, path), content, { mode: content.slice(0, 2).toString() === '#!' ? 0o755 : 0o644 });
+  }
+  return folder;
+}
