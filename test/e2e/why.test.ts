@@ -1,0 +1,58 @@
+import { expect, test } from 'vitest';
+import { application, machine, placedOn, secret } from '../support/manifests.js';
+import { startModel } from '../support/model.js';
+import { run } from '../support/run.js';
+import { eventually } from '../support/wait.js';
+
+test('why follows an Application down to its Cloud', async () => {
+  const model = await startModel({ memory: {}, cloud: { credentialsRef: { name: 'login' } } });
+  model.memory.accounts = {};
+  await model.apply(
+    secret('login', { key: 'expired' }),
+    model.charm(),
+    machine('box'),
+    application('web', placedOn('box')),
+  );
+  await model.unready('Application', 'web', 'CredentialsRefused');
+  await model.unready('Machine', 'box', 'CredentialsRefused');
+  await model.unready('Cloud', 'default', 'CredentialsRefused');
+  expect((await model.billet(['why', 'web'])).stdout).toBe(`Application web is not Ready (CredentialsRefused)
+└ Unit web-0 is not Ready (CredentialsRefused)
+  └ Machine box is not Ready (CredentialsRefused)
+    └ Cloud default is not Ready (CredentialsRefused)
+
+Cause: AuthFailure: the key "[redacted]" is not valid
+
+What would help:
+  # put working credentials in its Secret
+  kubectl -n ${model.namespace} edit secret/login
+`);
+  for (const name of ['web/0', 'web-0', 'bunit/web-0', '0', 'bmachine/box'])
+    expect((await model.billet(['why', name])).stdout).toContain('AuthFailure');
+  expect(await model.billet(['why', 'nope'])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('nothing is called "nope"'),
+  });
+});
+
+test('why leads from a waiter to the holder of the lock, and the commands that it prints work', async () => {
+  const model = await startModel();
+  const install = `[ $JUJU_UNIT_NAME = db/0 ] || { ${model.gate('go')}; exit 9; }`;
+  await model.apply(model.charm({ install }), machine('box'), application('web', placedOn('box')));
+  await model.unready('Application', 'web', 'RunningHooks', 'running install hook');
+  await model.apply(application('db', placedOn('box')));
+  await model.unready('Application', 'db', 'WaitingForLock');
+  await eventually(async () =>
+    expect((await model.billet(['why', 'db'])).stdout).toMatch(
+      /Unit db-0 .*\n.*Unit web-0 .*\n\nCause: running install hook/,
+    ),
+  );
+
+  model.open('go');
+  await model.unready('Application', 'web', 'HookFailed');
+  const command = /kubectl .*skip-hook.*/.exec((await model.billet(['why', 'web'])).stdout)![0];
+  const script = command.replace('kubectl', `'${model.cluster.kubectl}' --kubeconfig '${model.cluster.kubeconfig}'`);
+  expect(await run('sh', ['-c', script])).toMatchObject({ code: 0 });
+  await model.ready('Application', 'web');
+  expect((await model.billet(['why', 'web'])).stdout).toBe('Application web is Ready: serving\n');
+});
