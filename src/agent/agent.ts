@@ -9,6 +9,8 @@ import { type Host, Unit } from './unit.js';
 
 /** Changes within this time share one report. */
 const REPORT_DELAY_MS = 10;
+/** After a boot, what is on disk may be out of date, so hooks wait this long for a goal before they go by that. */
+const FIRST_GOAL_MS = 10_000;
 const MAX_TIMER_MS = 3_600_000;
 
 /** Works towards the goal: keeps the set of units, hands out the lock, and reports. */
@@ -19,7 +21,7 @@ export class Agent {
   #running: { done: Promise<void>; abort: AbortController } | undefined;
   /** Absent while there is no link. */
   #goal: Goal | undefined;
-  #stopping = false;
+  #state: 'starting' | 'running' | 'stopping' = 'starting';
   #stepTimer: NodeJS.Timeout | undefined;
   #reportTimer: NodeJS.Timeout | undefined;
 
@@ -34,22 +36,26 @@ export class Agent {
   start(): void {
     for (const state of this.host.files.loadAll()) this.#units.set(state.id, new Unit(state, this.host, this.#step));
     this.#inBackground(this.host.files.emptyTrash());
+    const begin = (): void => {
+      if (this.#state === 'starting') this.#state = 'running';
+      this.#takeGoal();
+    };
+    setTimeout(begin, FIRST_GOAL_MS);
     this.link.connect({
       onGoal: (goal) => {
         this.#goal = goal;
-        this.#takeGoal();
+        begin();
       },
       onClose: () => {
         this.#goal = undefined;
         this.#step();
       },
     });
-    this.#step();
   }
 
   /** Ends a running hook so that it will simply run again, and starts no other. */
   async stop(): Promise<void> {
-    this.#stopping = true;
+    this.#state = 'stopping';
     this.#running?.abort.abort();
     await this.#running?.done;
   }
@@ -97,7 +103,7 @@ export class Agent {
   }
 
   readonly #step = (): void => {
-    if (this.#stopping) return;
+    if (this.#state !== 'running') return;
     const now = performance.now();
     const claims: Claim[] = [];
     for (const unit of this.#units.values()) {
@@ -137,7 +143,7 @@ export class Agent {
   readonly #report = (): void => {
     clearTimeout(this.#reportTimer);
     this.#reportTimer = undefined;
-    if (!this.#goal || this.#stopping) return;
+    if (!this.#goal || this.#state !== 'running') return;
     this.link.send({
       ...this.about(),
       units: [...this.#units.values()].map((unit) => unit.report()),

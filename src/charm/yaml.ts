@@ -1,4 +1,4 @@
-import { parse, type Tags } from 'yaml';
+import { parseAllDocuments, type Tags } from 'yaml';
 import type { z } from 'zod';
 import { CharmError } from './error.js';
 
@@ -10,19 +10,23 @@ function jujuTags(tags: Tags): Tags {
   return tags.filter((tag) => typeof tag === 'string' || !(tag.format === 'TIME' || tag.tag.endsWith(':timestamp')));
 }
 
+function onlyDocument(text: string): unknown {
+  // Published charms repeat keys, and Juju takes the last.
+  const options = { version: '1.1' as const, customTags: jujuTags, intAsBigInt: true, uniqueKeys: false };
+  const values = parseAllDocuments(text, { ...options, logLevel: 'error' }).map((document): unknown => {
+    if (document.errors[0]) throw document.errors[0];
+    return document.toJS({ maxAliasCount: MAX_ALIASES });
+  });
+  const [value, ...others] = values.filter((each) => each !== null);
+  if (others.length > 0) throw new Error('it holds more than one document');
+  return value;
+}
+
 /** Reads one of a charm's YAML files. Whole numbers arrive as bigints, since charms use all 64 bits. */
 export function parseCharmYaml<T>(file: string, text: string, schema: z.ZodType<T>): T {
   let document: unknown;
   try {
-    document = parse(text, {
-      version: '1.1',
-      customTags: jujuTags,
-      intAsBigInt: true,
-      // Published charms repeat keys, and Juju takes the last.
-      uniqueKeys: false,
-      maxAliasCount: MAX_ALIASES,
-      logLevel: 'error',
-    });
+    document = onlyDocument(text);
   } catch (cause) {
     const [summary = ''] = (cause as Error).message.split('\n');
     throw new CharmError(`${file}: ${summary.replace(/:$/, '')}`, { cause });

@@ -98,6 +98,7 @@ function buildWorld(
     progress: new ProgressBook(() => clock.elapsed()),
     witnessed: { machines: new Map(), applications: new Map(), units: new Map() },
     unsureExecuting: new Map(),
+    unusedIds: new Map(),
     events: new EventRecorder(client, clock, (error) => log.debug(`cannot record an Event: ${messageOf(error)}`)),
     startedAt: '',
     gateway,

@@ -8,7 +8,7 @@ import type { CharmLibrary } from './charm/library.js';
 import type { CloudAccess } from './cloud/access.js';
 import type { ProgressBook } from './instance/progress.js';
 import type { Metrics } from './metrics.js';
-import type { MachineIds } from './records/machine-ids.js';
+import type { MachineIdentity, MachineIds } from './records/machine-ids.js';
 import type { Resources } from './resources.js';
 
 /**
@@ -31,6 +31,8 @@ export interface World {
   witnessed: Witnessed;
   /** By Machine: the Unit whose write to `Executing` got no answer, and so may have taken effect. */
   unsureExecuting: Map<string, string>;
+  /** By Machine: the id that it was given, while the record that holds it cannot be stored. */
+  unusedIds: Map<string, MachineIdentity>;
   gateway: { address: string; caCertificate: string };
   /** When the reconcilers started, as an ISO time. */
   startedAt: string;

@@ -15,14 +15,17 @@ export async function claimMachine(world: World, key: string): Promise<void> {
   await condemnIfDeleted(world, key);
   const situation = situationOf(world, key);
   const { machine, namespace, standing } = situation;
-  if (!machine || situation.leaving || world.resources.model(namespace).closing) return;
+  if (!machine || situation.leaving || world.resources.model(namespace).closing) {
+    return void world.unusedIds.delete(key);
+  }
   const ownerUid = machine.metadata.uid;
   await machines.hold(machine, FINALIZER);
 
   if (standing === 'restored') {
     await records.update(key, (record) => ({ ...record, ownerUid }));
   } else if (standing !== 'owned' && (!recordProblem(world, situation) || hasNewRetry(machine)) && !situation.paused) {
-    const identity = await world.machineIds.next(namespace);
+    const identity = world.unusedIds.get(key) ?? (await world.machineIds.next(namespace));
+    world.unusedIds.set(key, identity);
     const handledRetry = machine.metadata.annotations[annotations.retry];
     const record = {
       format: 1 as const,
@@ -35,6 +38,7 @@ export async function claimMachine(world: World, key: string): Promise<void> {
     };
     await records.write(key, (stored) => (stored ? undefined : record));
   }
+  world.unusedIds.delete(key);
   await records.hold(key);
 }
 

@@ -1,0 +1,119 @@
+import { readFileSync, readlinkSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { parseOptions, resolveConfig } from '../../src/charm/config.js';
+import { describeCharm } from '../../src/charm/describe.js';
+import { normalizeFiles } from '../../src/charm/pack.js';
+import { unpackCharm } from '../../src/charm/unpack.js';
+import { scratchFolder } from '../support/scratch.js';
+import { zip } from '../support/zip.js';
+
+async function archive(entries: Parameters<typeof zip>[0]) {
+  const file = join(scratchFolder(), 'test.charm');
+  writeFileSync(file, await zip({ 'metadata.yaml': 'name: test', ...entries }));
+  return file;
+}
+
+const CONFIG = `options:
+  name: &text {type: string, default: café}
+  other: {<<: *text}
+  when: {default: 2020-01-01}
+  time: {default: 12:30}
+  mode: {type: int, default: 0644}
+  debug: {type: boolean, default: off}
+  ratio: {type: float, default: 1}
+  empty: {type: int, default: ""}
+  bare:
+`;
+
+test.each([
+  ['clean', CONFIG],
+  ['with CRLF and a BOM', `\uFEFF${CONFIG.replaceAll('\n', '\r\n')}`],
+  ['between empty documents', `---\n# licence\n---\n${CONFIG}---\n`],
+])('a config.yaml that is %s reads as Juju reads it', async (_, text) => {
+  const { options } = await describeCharm(await archive({ 'config.yaml': text }));
+  expect(resolveConfig(options, {})).toEqual({
+    name: 'café',
+    other: 'café',
+    when: '2020-01-01',
+    time: '12:30',
+    mode: 420,
+    debug: false,
+    ratio: 1,
+    empty: null,
+    bare: null,
+  });
+});
+
+test('config is checked by type, and an error never quotes the value', () => {
+  const options = parseOptions(CONFIG);
+  expect(resolveConfig(options, { name: '', mode: '9223372036854775807', debug: null })).toMatchObject({
+    name: '',
+    mode: { digits: '9223372036854775807' },
+    debug: false,
+  });
+  for (const given of [
+    { mode: 'hunter2' },
+    { mode: 1.5 },
+    { mode: 2 ** 60 },
+    { name: 5 },
+    { debug: 'hunter2' },
+    { name: ['hunter2'] },
+  ]) {
+    expect(() => resolveConfig(options, given)).toThrow(/^config option "\w+" must be (?!.*hunter2)/);
+  }
+  expect(() => resolveConfig(options, JSON.parse('{"__proto__": 1}'))).toThrow('unknown config option');
+});
+
+const bomb = [
+  'a: &a0 [x, x, x, x, x, x, x, x, x]',
+  ...[1, 2, 3, 4, 5, 6, 7, 8].map((n) => `b${n}: &a${n} [${`*a${n - 1}, `.repeat(9)}]`),
+].join('\n');
+
+test.each([
+  [{ 'metadata.yaml': 'summary: nameless' }, 'metadata.yaml: name: a charm needs a name'],
+  [{ 'metadata.yaml': 'name: a\n  b: c' }, /metadata.yaml: .* at line 1/],
+  [{ 'metadata.yaml': 'name: a\n---\nname: b' }, 'more than one document'],
+  [{ 'metadata.yaml': bomb }, 'alias count'],
+  [{ 'metadata.yaml': `name: ${'x'.repeat(2 ** 20)}` }, 'larger than 1 MiB'],
+  [{ 'config.yaml': 'options: {a: {type: list}}' }, 'config.yaml: options.a.type'],
+  [{ 'config.yaml': 'options: {a: {type: int, default: x}}' }, 'the default of "a" must be an int'],
+  [{ 'hooks/UP/UP/x': 'x' }, 'leaves the charm'],
+  [{ out: { link: '../x' } }, 'the link "out" leaves the charm'],
+  [{ 'a/root': { link: '..' }, out: { link: 'a/root/..' } }, 'the link "out" leaves the charm'],
+  [{ here: { link: '.' }, 'here/file': 'x' }, '"here/file" is inside the link "here"'],
+  [{ a: { link: 'b' }, b: { link: 'a' } }, 'loop'],
+])('a bad charm is refused with its cause (%#)', async (entries, cause) => {
+  await expect(describeCharm(await archive(entries))).rejects.toMatchObject({
+    name: 'CharmError',
+    message: expect.stringMatching(cause),
+  });
+});
+
+test('unpacking keeps modes and links, and an upgrade removes only what the old archive brought', async () => {
+  const folder = scratchFolder();
+  let paths: string[] = [];
+  const unpack = async (entries: Parameters<typeof zip>[0]) =>
+    unpackCharm(await archive(entries), folder, { read: () => paths, write: (next) => (paths = next) });
+  const plain = { text: 'x', mode: 0o100644 };
+  await unpack({ 'hooks/install': plain, data: plain, 'lib/old': plain, 'was/folder': plain, link: { link: 'data' } });
+  expect(['hooks/install', 'data'].map((path) => statSync(join(folder, path)).mode & 0o100)).toEqual([0o100, 0]);
+  expect(readlinkSync(join(folder, 'link'))).toBe('data');
+  writeFileSync(join(folder, 'lib/state'), 'mine');
+  await unpack({ was: 'now a file', 'link/inside': 'now a folder' });
+  expect(['lib/state', 'was', 'link/inside'].map((path) => readFileSync(join(folder, path), 'utf8'))).toEqual([
+    'mine',
+    'now a file',
+    'now a folder',
+  ]);
+  expect(
+    ['lib/old', 'data', 'hooks'].filter((path) => statSync(join(folder, path), { throwIfNoEntry: false })),
+  ).toEqual([]);
+});
+
+test('inline scripts lose CRLF and a BOM, and other files are left as they are', () => {
+  expect(normalizeFiles({ './hooks/start': '\uFEFF#!/bin/sh\r\ntrue\r\n', 'a.txt': 'x\r\n' })).toEqual([
+    ['a.txt', 'x\r\n'],
+    ['hooks/start', '#!/bin/sh\ntrue\n'],
+  ]);
+});
