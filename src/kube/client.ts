@@ -117,8 +117,10 @@ export class Client {
     const query = { watch: 'true', allowWatchBookmarks: 'true', timeoutSeconds: `${watchSeconds}`, resourceVersion };
     const exchange = await this.#open({ method: 'GET', path: selectionPath(kind, selection, query) }, signal);
     exchange.extend((watchSeconds + WATCH_GRACE_SECONDS) * 1000);
+    // Ending the request is itself an error to the reader, and comes when the loop no longer listens.
+    const lines = createInterface({ input: exchange.response, crlfDelay: Infinity }).on('error', () => {});
     try {
-      for await (const line of createInterface({ input: exchange.response, crlfDelay: Infinity })) {
+      for await (const line of lines) {
         const { type, object: raw } = RawEvent.parse(JSON.parse(line));
         if (type === 'ERROR') throw ApiError.fromStatus(raw);
         if (type === 'BOOKMARK') {
