@@ -86,7 +86,7 @@ spec:
                   description: The Charm to run. Units upgrade in place when it changes.
                 replicas:
                   default: 1
-                  description: How many units to run.
+                  description: How many units to run. A subordinate ignores it.
                   type: integer
                   minimum: 0
                   maximum: 10000
@@ -198,21 +198,43 @@ spec:
                   type: object
                   description: "Opens the ports of its units to given networks. Not supported yet: setting it stalls the object."
                   x-kubernetes-preserve-unknown-fields: true
+                upgrade:
+                  default: {}
+                  type: object
+                  properties:
+                    maxUnavailable:
+                      default: 1
+                      description: How many units may be upgrading at once.
+                      type: integer
+                      minimum: 1
+                  description: "A new charm rolls: followers first and the leader last, stopping at the first unit that fails."
                 trust:
                   type: boolean
-                  description: "Lets the charm read the cloud's credentials. Not supported yet: true stalls the object."
+                  description: Lets the charm read its Cloud's credentials, with credential-get.
                 bindings:
                   type: object
-                  description: "The space of each endpoint. Not supported yet: setting it stalls the object."
-                  x-kubernetes-preserve-unknown-fields: true
+                  additionalProperties:
+                    type: string
+                    description: A space of the Cloud.
+                  description: The space that each endpoint takes its address from. The key "" sets the default.
                 resources:
                   type: object
                   description: "The charm's file resources. Not supported yet: setting it stalls the object."
                   x-kubernetes-preserve-unknown-fields: true
                 storage:
                   type: object
-                  description: "The charm's storage. Not supported yet: setting it stalls the object."
-                  x-kubernetes-preserve-unknown-fields: true
+                  additionalProperties:
+                    type: object
+                    properties:
+                      count:
+                        type: integer
+                        minimum: 0
+                        maximum: 100
+                        description: How many a new unit gets.
+                    required:
+                      - count
+                    description: One storage.
+                  description: The charm's filesystem storage, by name. Each is a folder on the root disk.
                 secretRefs:
                   maxItems: 256
                   type: array
@@ -226,8 +248,8 @@ spec:
                         description: The name of a Secret in this namespace.
                     required:
                       - name
-                    description: A Secret that the charm may read.
-                  description: "Secrets granted to the charm. Not supported yet: setting it stalls the object."
+                    description: A Secret that the charm may read, as secret:NAME.
+                  description: Secrets granted to the charm.
               required:
                 - charmRef
               description: What to run, how many times, and where.
@@ -313,13 +335,39 @@ spec:
                     - state
                     - message
                     - lastTransitionTime
-                  description: The worst workload state among its units.
+                  description: What the leader set, or else the worst workload state among its units.
                 version:
                   type: string
                   description: The version of the workload, as the charm reports it.
                 charmDigest:
                   type: string
                   description: The content of the Charm that this status takes into account.
+                leader:
+                  type: string
+                  description: The unit that leads, such as web/0.
+                subordinate:
+                  type: boolean
+                  description: Its units follow those of the applications that it is related to.
+                peers:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      id:
+                        type: integer
+                        description: The relation id.
+                      endpoint:
+                        type: string
+                        description: The charm's endpoint.
+                      interface:
+                        type: string
+                        description: Its interface.
+                    required:
+                      - id
+                      - endpoint
+                      - interface
+                    description: One peer relation.
+                  description: Its peer relations, which form by themselves.
                 handledRetry:
                   type: string
                   description: The value of billet.dev/retry that was last acted on.

@@ -81,6 +81,17 @@ spec:
                   required:
                     - name
                   description: The Machine that it runs on.
+                principalRef:
+                  type: object
+                  properties:
+                    name:
+                      type: string
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                      description: The name of a Unit in this namespace.
+                  required:
+                    - name
+                  description: "For a subordinate: the Unit that it serves."
                 ownsMachine:
                   default: false
                   description: The Machine is made for this unit, and goes when it is empty.
@@ -200,6 +211,12 @@ spec:
                 configHash:
                   type: string
                   description: Identifies the config whose config-changed hook it has run.
+                ports:
+                  type: array
+                  items:
+                    type: string
+                    description: Such as 80/tcp.
+                  description: The ports that the charm has opened.
                 lastFailure:
                   type: object
                   properties:

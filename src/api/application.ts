@@ -21,7 +21,7 @@ export type Placement = z.infer<typeof Placement>;
 export const ApplicationSpec = z
   .object({
     charmRef: reference('Charm').describe('The Charm to run. Units upgrade in place when it changes.'),
-    replicas: z.int().min(0).max(MAX_REPLICAS).default(1).describe('How many units to run.'),
+    replicas: z.int().min(0).max(MAX_REPLICAS).default(1).describe('How many units to run. A subordinate ignores it.'),
     config: z
       .record(z.string(), z.unknown())
       .describe("Values for the charm's options, checked against its config.yaml.")
@@ -39,17 +39,29 @@ export const ApplicationSpec = z
       .default(300)
       .describe('How often an idle unit runs its update-status hook.'),
     expose: reserved('Opens the ports of its units to given networks.'),
-    trust: z
-      .boolean()
-      .describe("Lets the charm read the cloud's credentials. Not supported yet: true stalls the object.")
+    upgrade: z
+      .object({
+        maxUnavailable: z.int().min(1).default(1).describe('How many units may be upgrading at once.'),
+      })
+      .describe('A new charm rolls: followers first and the leader last, stopping at the first unit that fails.')
+      .prefault({}),
+    trust: z.boolean().describe("Lets the charm read its Cloud's credentials, with credential-get.").optional(),
+    bindings: z
+      .record(z.string(), z.string().describe('A space of the Cloud.'))
+      .describe('The space that each endpoint takes its address from. The key "" sets the default.')
       .optional(),
-    bindings: reserved('The space of each endpoint.'),
     resources: reserved("The charm's file resources."),
-    storage: reserved("The charm's storage."),
+    storage: z
+      .record(
+        z.string(),
+        z.object({ count: z.int().min(0).max(100).describe('How many a new unit gets.') }).describe('One storage.'),
+      )
+      .describe("The charm's filesystem storage, by name. Each is a folder on the root disk.")
+      .optional(),
     secretRefs: z
-      .array(reference('Secret').describe('A Secret that the charm may read.'))
+      .array(reference('Secret').describe('A Secret that the charm may read, as secret:NAME.'))
       .max(256)
-      .describe('Secrets granted to the charm. Not supported yet: setting it stalls the object.')
+      .describe('Secrets granted to the charm.')
       .optional(),
   })
   .describe('What to run, how many times, and where.');
@@ -60,9 +72,23 @@ export const ApplicationStatus = z.object({
   replicas: z.int().describe('How many units exist, less those being deleted.').optional(),
   readyReplicas: z.int().describe('How many of them are Ready for the current charm and config.').optional(),
   selector: z.string().describe('The label selector of its Units, for the scale subresource.').optional(),
-  workload: Workload.describe('The worst workload state among its units.').optional(),
+  workload: Workload.describe('What the leader set, or else the worst workload state among its units.').optional(),
   version: z.string().describe('The version of the workload, as the charm reports it.').optional(),
   charmDigest: z.string().describe('The content of the Charm that this status takes into account.').optional(),
+  leader: z.string().describe('The unit that leads, such as web/0.').optional(),
+  subordinate: z.boolean().describe('Its units follow those of the applications that it is related to.').optional(),
+  peers: z
+    .array(
+      z
+        .object({
+          id: z.int().describe('The relation id.'),
+          endpoint: z.string().describe("The charm's endpoint."),
+          interface: z.string().describe('Its interface.'),
+        })
+        .describe('One peer relation.'),
+    )
+    .describe('Its peer relations, which form by themselves.')
+    .optional(),
   handledRetry,
 });
 export type ApplicationStatus = z.infer<typeof ApplicationStatus>;

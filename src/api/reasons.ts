@@ -52,6 +52,19 @@ export const REASONS = {
   WorkloadBlocked: 'fault',
   HookFailed: 'fault',
   ApplicationNotFound: 'fault',
+  WaitingToUpgrade: 'step',
+  WaitingForPrincipal: 'step',
+
+  InvalidRelation: 'fault',
+  Breaking: 'step',
+
+  UnitNotFound: 'fault',
+  InvalidTask: 'fault',
+  TaskQueued: 'step',
+  TaskRunning: 'step',
+  TaskFailed: 'fault',
+  TaskCancelled: 'fault',
+  TaskTimedOut: 'fault',
 } as const satisfies Record<string, 'step' | 'fault'>;
 
 export type Reason = keyof typeof REASONS;

@@ -8,6 +8,7 @@ export const UnitSpec = z
   .object({
     incarnation: z.string().max(63).describe('Tells its Application apart from an earlier one of the same name.'),
     machineRef: reference('Machine', MACHINE_NAME_LENGTH).describe('The Machine that it runs on.'),
+    principalRef: reference('Unit', 63).describe('For a subordinate: the Unit that it serves.').optional(),
     ownsMachine: z.boolean().default(false).describe('The Machine is made for this unit, and goes when it is empty.'),
   })
   .meta(
@@ -30,6 +31,7 @@ export const UnitStatus = z.object({
   version: z.string().describe('The version of the workload, as the charm reports it.').optional(),
   charmDigest: z.string().describe('The charm whose install or upgrade-charm hook it has run.').optional(),
   configHash: z.string().describe('Identifies the config whose config-changed hook it has run.').optional(),
+  ports: z.array(z.string().describe('Such as 80/tcp.')).describe('The ports that the charm has opened.').optional(),
   lastFailure: LastFailure.optional(),
   handledRetry,
   handledSkipHook: z.string().describe('The value of billet.dev/skip-hook that was last acted on.').optional(),
