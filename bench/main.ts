@@ -6,6 +6,7 @@ const BENCHMARKS: Record<string, () => Promise<{ measure(rig: Rig): Promise<Row[
   deploy: () => import('./deploy.js'),
   delete: () => import('./delete.js'),
   'hook-tools': () => import('./hook-tools.js'),
+  watch: () => import('./watch.js'),
   status: () => import('./status.js'),
 };
 

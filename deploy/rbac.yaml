@@ -38,6 +38,13 @@ rules:
   - apiGroups: ['']
     resources: [events]
     verbs: [create, patch]
+  # The gateway asks who a caller is, and what they may see.
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -65,3 +72,79 @@ metadata:
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: billet-leader-election }
 subjects:
   - { kind: ServiceAccount, name: billet, namespace: billet-system }
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: billet-gateway-publisher
+  namespace: billet-system
+rules:
+  - apiGroups: ['']
+    resources: [configmaps]
+    verbs: [create]
+  - apiGroups: ['']
+    resources: [configmaps]
+    resourceNames: [billet-gateway]
+    verbs: [patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: billet-gateway-publisher
+  namespace: billet-system
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: billet-gateway-publisher }
+subjects:
+  - { kind: ServiceAccount, name: billet, namespace: billet-system }
+---
+# The gateway's address and its CA's certificate, by which the CLI finds it. Neither is secret.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: billet-gateway-finder
+  namespace: billet-system
+rules:
+  - apiGroups: ['']
+    resources: [configmaps]
+    resourceNames: [billet-gateway]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: billet-gateway-finder
+  namespace: billet-system
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: billet-gateway-finder }
+subjects:
+  - { apiGroup: rbac.authorization.k8s.io, kind: Group, name: 'system:authenticated' }
+---
+# The CA of the cluster's client certificates. Kubernetes itself defines the Role.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: billet-client-ca-reader
+  namespace: kube-system
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: extension-apiserver-authentication-reader }
+subjects:
+  - { kind: ServiceAccount, name: billet, namespace: billet-system }
+---
+# For people: bind these two in a model. docs/gateway.md says what each allows.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: billet-viewer
+rules:
+  - apiGroups: [billet.dev]
+    resources: [clouds, charms, machines, applications, units]
+    verbs: [get, list, watch]
+  - apiGroups: ['']
+    resources: [events]
+    verbs: [list]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: billet-log-reader
+rules:
+  - apiGroups: [billet.dev]
+    resources: [units/log]
+    verbs: [get]

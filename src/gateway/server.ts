@@ -3,6 +3,7 @@ import { type IncomingMessage, type ServerResponse, STATUS_CODES } from 'node:ht
 import https from 'node:https';
 import type { AddressInfo } from 'node:net';
 import type { Duplex } from 'node:stream';
+import type { TLSSocket } from 'node:tls';
 import type { Clock } from '../kube/clock.js';
 import { GATEWAY_SERVER_NAME } from '../protocol/link.js';
 import { issueServerCertificate, type KeyPair } from './certificates.js';
@@ -39,6 +40,8 @@ export interface Gateway {
   port: number;
   /** Until this is called, every caller is told to come back later. */
   serve(routes: Route[]): void;
+  /** Sets the CAs, in PEM, of the client certificates that count. Callers known under earlier ones are cut off. */
+  trustClients(certificates: string | undefined): void;
   close(): Promise<void>;
 }
 
@@ -50,30 +53,37 @@ export async function openGateway({ listen, hosts, authority, clock, onError }: 
   };
   let routes: Route[] | undefined;
   const routeFor = async ({ url = '' }: IncomingMessage): Promise<Route | undefined> => {
-    if (!routes) throw new Refusal(503);
+    if (!routes) throw new Refusal(503, 'the operator is starting; try again');
     return routes.find((route) => route.matches(url.split('?')[0] ?? ''));
   };
   const notFound = (): Promise<never> => Promise.reject(new Refusal(404));
   const asRefusal = (error: unknown): Refusal => {
     if (error instanceof Refusal) return error;
     onError(error);
-    return new Refusal(503);
+    return new Refusal(503, 'the operator cannot answer now; its log says why');
   };
 
+  // An empty list, because with none Node would trust the public CAs.
+  let context = { ...(await issue()), ca: [] as string[] };
   const server = https.createServer({
-    ...(await issue()),
+    ...context,
+    requestCert: true,
+    rejectUnauthorized: false,
     handshakeTimeout: HANDSHAKE_MS,
     headersTimeout: HANDSHAKE_MS,
   });
-  const sockets = new Set<Duplex>();
-  server.on('connection', (socket: Duplex) => sockets.add(socket.on('close', () => sockets.delete(socket))));
+  const change = (part: Partial<typeof context>): void => server.setSecureContext((context = { ...context, ...part }));
+  const [sockets, certified] = [new Set<Duplex>(), new Set<Duplex>()];
+  const track = (set: Set<Duplex>, socket: Duplex): unknown => set.add(socket.on('close', () => set.delete(socket)));
+  server.on('connection', (socket: Duplex) => track(sockets, socket));
+  server.on('secureConnection', (socket: TLSSocket) => socket.authorized && track(certified, socket));
   server.on('request', (request: IncomingMessage, response: ServerResponse) => {
     routeFor(request)
       .then((route) => route?.request?.(request, response) ?? notFound())
       .catch((error) => {
         if (response.headersSent) return void response.destroy();
         const { code, message } = asRefusal(error);
-        response.writeHead(code, { 'content-type': 'text/plain' }).end(`${message}\n`);
+        response.writeHead(code, { 'content-type': 'text/plain; charset=utf-8' }).end(`${message}\n`);
       });
   });
   server.on('upgrade', (request: IncomingMessage, socket: Duplex, head: Buffer) => {
@@ -90,7 +100,7 @@ export async function openGateway({ listen, hosts, authority, clock, onError }: 
 
   const renewLater = (): (() => void) =>
     clock.after(RENEW_MS, () => {
-      issue().then((context) => server.setSecureContext(context), onError);
+      issue().then(change, onError);
       cancelRenewal = renewLater();
     });
   let cancelRenewal = renewLater();
@@ -98,6 +108,11 @@ export async function openGateway({ listen, hosts, authority, clock, onError }: 
   return {
     port: (server.address() as AddressInfo).port,
     serve: (given) => void (routes = given),
+    trustClients(certificates) {
+      if (certificates === context.ca[0]) return;
+      change({ ca: certificates === undefined ? [] : [certificates] });
+      for (const socket of certified) socket.destroy();
+    },
     async close() {
       cancelRenewal();
       const closed = once(server.close(), 'close');

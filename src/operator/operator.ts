@@ -8,10 +8,14 @@ import { startControllers } from '../controllers/controllers.js';
 import { identifyAgent } from '../controllers/instance/enrolment.js';
 import { archiveFor } from '../controllers/machine/agent.js';
 import type { Metrics } from '../controllers/metrics.js';
-import { agentRoutes } from '../gateway/agent-routes.js';
+import type { World } from '../controllers/world.js';
+import { Access } from '../gateway/access.js';
+import { type AgentGate, agentRoutes } from '../gateway/agent-routes.js';
 import { loadAuthority } from '../gateway/authority.js';
 import type { KeyPair } from '../gateway/certificates.js';
-import { openGateway } from '../gateway/server.js';
+import { jujuRoute } from '../gateway/juju/route.js';
+import { modelRoutes } from '../gateway/model-routes.js';
+import { openGateway, type Route } from '../gateway/server.js';
 import { Client } from '../kube/client.js';
 import { backoff, type Clock, pause, systemClock } from '../kube/clock.js';
 import type { Connection } from '../kube/connection.js';
@@ -21,11 +25,15 @@ import { namespaceKind } from '../kube/objects.js';
 import { Links } from '../links/links.js';
 import type { ProviderFactory } from '../providers/factory.js';
 import { type Address, formatAddress } from './address.js';
+import { startUpkeep } from './gateway-upkeep.js';
+import { feedsOf, modelsOf } from './services.js';
 
 export const SYSTEM_NAMESPACE = 'billet-system';
 const LEASE_NAME = 'billet-operator';
 /** Well inside the time that a leader has to renew its Lease. */
 const LEASE_CALL_MS = 4000;
+/** A caller waits for these, and a stream goes on meanwhile. */
+const GATEWAY_CALL_MS = 10_000;
 
 export interface OperatorOptions {
   connection: Connection;
@@ -108,6 +116,10 @@ async function serveTerm(
   links.onEvent(({ machine, error }) => error && log.warn({ machine }, `link closed: ${error.message}`));
   try {
     const address = formatAddress(advertise ?? { host: listen.host, port: gateway.port });
+    const identity = { address, caCertificate: authority.certificate };
+    const client = new Client(options.connection, { signal: stop, deadlineMs: GATEWAY_CALL_MS });
+    const listing = { ...identity, namespaces: options.namespaces };
+    await startUpkeep({ ...options, gateway, listing, client, clock }, stop);
     const { world, stopped } = await startControllers({
       ...options,
       namespaces: options.namespaces,
@@ -115,7 +127,7 @@ async function serveTerm(
         signal: stop,
         onResponse: (method, code) => metrics.apiCalls.inc({ method, code }),
       }),
-      gateway: { address, caCertificate: authority.certificate },
+      gateway: identity,
       clock,
       links,
       charmStore,
@@ -123,15 +135,7 @@ async function serveTerm(
     });
     if (!stop.aborted) {
       links.start();
-      gateway.serve(
-        agentRoutes(
-          {
-            identify: (machine, key, joinToken) => identifyAgent(world, machine, key, joinToken),
-            archiveFor: (agent, sha256) => archiveFor(world, agent, sha256),
-          },
-          links,
-        ),
-      );
+      gateway.serve(routesOf(world, new Access(client, clock), log));
       log.info({ address }, 'serving');
       options.onServing?.(gateway.port);
     }
@@ -141,4 +145,14 @@ async function serveTerm(
     await gateway.close();
     log.info('stopped serving');
   }
+}
+
+function routesOf(world: World, access: Access, log: Logger): Route[] {
+  const { links, clock } = world;
+  const gate: AgentGate = {
+    identify: (machine, key, joinToken) => identifyAgent(world, machine, key, joinToken),
+    archiveFor: (agent, sha256) => archiveFor(world, agent, sha256),
+  };
+  const services = { access, models: modelsOf(world), feeds: feedsOf(world), links, clock, log };
+  return [...agentRoutes(gate, links), modelRoutes(services), jujuRoute(services)];
 }

@@ -10,6 +10,10 @@ interface Batch {
   first: Promise<{ id: number; modelUuid: string }>;
 }
 
+function recordKey(namespace: string): string {
+  return keyOf({ namespace, name: 'state' });
+}
+
 /** Hands out each model's Juju machine ids. Requests that arrive during a write share the next one. */
 export class MachineIds {
   readonly #open = new Map<string, Batch>();
@@ -26,10 +30,25 @@ export class MachineIds {
     return { machineId: String(id + offset), modelUuid };
   }
 
+  modelUuid(namespace: string): string | undefined {
+    return this.models.get(recordKey(namespace))?.uuid;
+  }
+
+  /** For a client that asks before the model's first machine. */
+  async ensureModelUuid(namespace: string): Promise<string> {
+    let uuid = '';
+    await this.models.write(recordKey(namespace), (stored) => {
+      const record = stored ?? this.#rebuild(namespace);
+      uuid = record.uuid;
+      return record;
+    });
+    return uuid;
+  }
+
   #openBatch(namespace: string): Batch {
     const reserve = async (): Promise<{ id: number; modelUuid: string }> => {
       let first = { id: 0, modelUuid: '' };
-      await this.models.write(keyOf({ namespace, name: 'state' }), (stored) => {
+      await this.models.write(recordKey(namespace), (stored) => {
         this.#open.delete(namespace);
         const record = stored ?? this.#rebuild(namespace);
         first = { id: record.nextMachineId, modelUuid: record.uuid };

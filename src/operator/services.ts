@@ -1,0 +1,31 @@
+import type { World } from '../controllers/world.js';
+import { Feeds, type Source } from '../gateway/feeds.js';
+import type { Models } from '../gateway/services.js';
+import type { Cache, Index } from '../kube/cache.js';
+import { keyOf, type KubeObject } from '../kube/objects.js';
+
+export function feedsOf({ resources }: World): Feeds {
+  const source = <T extends KubeObject>(cache: Cache<T>, byNamespace: Index<T>): Source<T> => ({
+    inModel: (namespace) => byNamespace.get(namespace),
+    onChange: (listener) => cache.onChange(listener),
+  });
+  return new Feeds({
+    cloud: source(resources.clouds, resources.cloudsIn),
+    charm: source(resources.charms, resources.charmsIn),
+    machine: source(resources.machines, resources.machinesIn),
+    application: source(resources.applications, resources.applicationsIn),
+    unit: source(resources.units, resources.unitsIn),
+  });
+}
+
+export function modelsOf({ resources, machineIds }: World): Models {
+  return {
+    has: (name) => resources.namespaces.get(keyOf({ namespace: '', name })) !== undefined,
+    uuidOf: (namespace) => machineIds.ensureModelUuid(namespace),
+    withUuid: (uuid) =>
+      resources.namespaces.all().flatMap(({ metadata: { name } }) => (machineIds.modelUuid(name) === uuid ? name : [])),
+    machines: (namespace) => resources.machinesIn.get(namespace),
+    machine: (namespace, name) => resources.machines.get(keyOf({ namespace, name })),
+    unit: (namespace, name) => resources.units.get(keyOf({ namespace, name })),
+  };
+}
