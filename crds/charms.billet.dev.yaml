@@ -98,8 +98,8 @@ spec:
                   x-kubernetes-preserve-unknown-fields: true
               description: Where the charm comes from.
               x-kubernetes-validations:
-                - rule: "[has(self.files), has(self.url), has(self.upload), has(self.charmhub)].exists_one(x, x)"
-                  message: set exactly one of files, url, upload, charmhub
+                - rule: "[has(self.files), has(self.url), has(self.charmhub), has(self.upload)].exists_one(x, x)"
+                  message: set exactly one of files, url, charmhub, upload
                 - rule: has(self.upload) == has(oldSelf.upload) && (!has(self.upload) || self.upload == oldSelf.upload)
                   message: upload cannot be changed
                 - rule: has(self.url) == has(self.sha256)

@@ -39,7 +39,7 @@ export const CharmSpec = z
   .meta(
     withRules(
       'Where the charm comes from.',
-      exactlyOneOf(['files', 'url', 'upload', 'charmhub']),
+      exactlyOneOf(['files', 'url', 'charmhub', 'upload']),
       immutable('upload'),
       {
         rule: 'has(self.url) == has(self.sha256)',

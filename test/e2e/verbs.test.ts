@@ -223,4 +223,6 @@ test('version and shell completion need no cluster', async () => {
   expect((await billetIn(OFFLINE, ['completion', 'bash'])).stdout).toMatch(/complete .*billet/);
   expect((await billetIn(OFFLINE, ['complete', '--', 'remove-u'])).stdout).toMatch(/^remove-unit\t/);
   expect((await billetIn(OFFLINE, ['complete', '--', 'deploy', '--con'])).stdout).toContain('--constraints\t');
+  const folder = folderWith({ 'web/metadata.yaml': '', 'w$(id)': '' });
+  expect((await billetIn(OFFLINE, ['complete', '--', 'deploy', `${folder}/w`])).stdout).toBe(`${folder}/web/\n:2\n`);
 });

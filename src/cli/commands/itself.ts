@@ -1,3 +1,4 @@
+import { existsSync, readdirSync } from 'node:fs';
 import { type Command, Option } from 'commander';
 import { packageVersion } from '../../operator/package-files.js';
 
@@ -24,9 +25,21 @@ export function addVersionCommand(program: Command): void {
 
 /** Must come after every other command. The library is loaded only for its own two: `completion`, and `complete` for the shell. */
 export async function addCompletion(program: Command): Promise<void> {
-  if (['completion', 'complete'].includes(process.argv[2] ?? '')) {
+  const word = process.argv.at(-1) ?? '';
+  if (process.argv[2] === 'complete' && /^\.{0,2}\//.test(word)) {
+    program.command('complete [word...]').action(() => completePath(word));
+  } else if (['completion', 'complete'].includes(process.argv[2] ?? '')) {
     (await import('@bomb.sh/tab/commander')).default(program, { completionCommandName: 'completion' });
   } else {
     program.command('completion <shell>').description('print a completion script for bash, zsh, fish or powershell');
   }
+}
+
+/** The library's scripts turn off the shell's own completion of paths. `:2` tells them to add no space. */
+function completePath(word: string): void {
+  const folder = word.slice(0, word.lastIndexOf('/') + 1);
+  const entries = existsSync(folder) ? readdirSync(folder, { withFileTypes: true }) : [];
+  const paths = entries.map((entry) => `${folder}${entry.name}${entry.isDirectory() ? '/' : ''}`);
+  // Bash expands what it is offered, so a name that could be code is not.
+  console.log([...paths.filter((path) => path.startsWith(word) && /^[\w./@+-]+$/.test(path)), ':2'].join('\n'));
 }
