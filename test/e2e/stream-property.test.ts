@@ -17,6 +17,8 @@ import { eventually } from '../support/wait.js';
 
 type Proxy = Awaited<ReturnType<typeof startApiProxy>>;
 
+const STEPS_BETWEEN_CHECKS = 6;
+
 const sleep = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
 
 async function remove(model: Model, kind: string, name: string) {
@@ -65,6 +67,16 @@ function describes({ kind, entity }: Delta, { metadata, status }: AnyObject) {
   );
 }
 
+async function expectCurrent(model: Model, events: ModelEvent[]) {
+  const facts = { name: model.namespace, controller: '', version: '', now: new Date() };
+  const fresh = await readSnapshot(model.client, model.namespace);
+  const mirror = new Mirror();
+  mirror.apply(events);
+  expect(marks(events).at(-1)).toBe('synced');
+  expect(replay(events)).toEqual(replay(fresh));
+  expect(statusDocument(mirror.snapshot(), facts)).toEqual(statusDocument(fresh, facts));
+}
+
 function expectRealStatesInOrder(model: Model, events: ModelEvent[]) {
   const reached = new Map<string, number>();
   for (const delta of events.filter(isDelta).filter(({ type }) => type === 'change')) {
@@ -80,7 +92,6 @@ it('gives every watcher the current status, by way of real states in order, what
   const model = await startModel({ memory: {} });
   const proxy = await startApiProxy(model);
   await model.apply(model.charm());
-  const facts = { name: model.namespace, controller: '', version: '', now: new Date() };
   const seen = new Set<string>();
 
   const property = fc.asyncProperty(fc.array(step, { minLength: 20, maxLength: 30 }), async (steps) => {
@@ -96,20 +107,12 @@ it('gives every watcher the current status, by way of real states in order, what
     const watching = Promise.all([follow(prompt, undefined, 0), follow(slow, 3, 20)]);
     try {
       await eventually(() => [prompt, slow].forEach((events) => expect(marks(events)).toEqual(['synced'])));
-      for (const { action, n, pauseMs } of steps) {
+      for (const [index, { action, n, pauseMs }] of steps.entries()) {
         await ACTIONS[action](model, proxy, n);
         await sleep(pauseMs);
-      }
-      proxy.expire();
-      for (const events of [prompt, slow]) {
-        await eventually(async () => {
-          const fresh = await readSnapshot(model.client, model.namespace);
-          const mirror = new Mirror();
-          mirror.apply(events);
-          expect(marks(events).at(-1)).toBe('synced');
-          expect(replay(events)).toEqual(replay(fresh));
-          expect(statusDocument(mirror.snapshot(), facts)).toEqual(statusDocument(fresh, facts));
-        });
+        if ((steps.length - 1 - index) % STEPS_BETWEEN_CHECKS > 0) continue;
+        proxy.expire();
+        for (const events of [prompt, slow]) await eventually(() => expectCurrent(model, events));
       }
     } finally {
       stop.abort();
