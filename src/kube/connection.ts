@@ -1,5 +1,6 @@
 import http from 'node:http';
 import https from 'node:https';
+import { createSecureContext } from 'node:tls';
 import type { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 
 /** Tokens and certificates rotate on disk, and exec plugins cache their own. */
@@ -82,6 +83,9 @@ export class Connection {
     const options: https.RequestOptions = { timeout: IDLE_SOCKET_MS };
     try {
       await this.#config.applyToHTTPSOptions(options);
+      // Otherwise the certificates are parsed again for each socket.
+      const { agent } = options;
+      if (agent instanceof https.Agent) agent.options.secureContext = createSecureContext(agent.options);
     } catch (error) {
       this.forgetCredentials();
       throw error;
