@@ -29,7 +29,7 @@ export async function measure(rig: Rig): Promise<Row[]> {
     return { work, measured, baseline: { name, measured: baseline }, target };
   };
 
-  const rows = [await compare('`billet version`', ['--version'], 'empty Node start', [process.execPath, '-e', ''], 3)];
+  const rows = [await compare('`billet version`', ['version'], 'empty Node start', [process.execPath, '-e', ''], 3)];
   for (const layout of ['a machine each', 'on 10 machines'] as const) {
     const model = ['-n', await deployUnits(rig, layout === 'on 10 machines')];
     const get = [rig.cluster.kubectl, 'get', 'billet', ...model];
