@@ -84,8 +84,8 @@ it('stops waiting with the cause when something is Stalled or the time is up', a
     [['wait', 'nope'], /no application, unit or machine is called "nope"/],
     [['wait', '--timeout', '5'], /give one with a unit/],
     [['status', '--watch', '2s'], /takes no interval/],
-    [['status', '-n', 'no-such-model'], /model "no-such-model" not found/],
-    [['watch', '-n', 'no-such-model'], /model "no-such-model" not found/],
+    [['status', '-m', 'no-such-model'], /model "no-such-model" not found/],
+    [['watch', '-m', 'no-such-model'], /model "no-such-model" not found/],
   ];
   for (const [args, message] of refusals) {
     expect(await billet(model, ...args)).toMatchObject({ code: 1, stdout: '', stderr: expect.stringMatching(message) });

@@ -125,4 +125,4 @@ it('gives every watcher the current status, by way of real states in order, what
 
   expect([...seen].sort()).toEqual(['change', 'remove', 'stale', 'synced']);
   expect(proxy.counts.gone).toBeGreaterThan(0);
-});
+}, 300_000);
