@@ -96,7 +96,7 @@ roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: billet-gateway
 subjects:
   - { kind: ServiceAccount, name: billet, namespace: billet-system }
 ---
-# The gateway's address and its CA's certificate, by which the CLI finds it. Neither is secret.
+# How the CLI finds the gateway, and sees whether an operator runs. None of this is secret.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -106,6 +106,10 @@ rules:
   - apiGroups: ['']
     resources: [configmaps]
     resourceNames: [billet-gateway]
+    verbs: [get]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [billet-operator]
     verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

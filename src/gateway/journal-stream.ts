@@ -28,9 +28,8 @@ interface Reader {
   key: string;
   /** Such as `machine-0`. */
   tag: string;
-  last: number | undefined;
-  /** Absent until the agent has said where to begin. */
-  position?: number;
+  /** Absent until the agent has said where to begin. A machine that joins later is read from its first byte. */
+  position: number | undefined;
   warned?: boolean;
   gone?: boolean;
 }
@@ -49,24 +48,24 @@ export class JournalStream {
 
   async run(): Promise<void> {
     const { stream, request } = this;
-    let readers = this.#newReaders(request.last);
+    let readers = this.#newReaders(undefined);
     await Promise.all(readers.map((reader) => this.#attempt(reader, () => this.#catchUp(reader))));
     this.#send({ type: 'synced' });
     while (request.follow && !stream.ended.aborted) {
       for (const reader of readers) this.#follow(reader).catch((error: Error) => stream.fail(error.message));
       await this.#pause(LOOK_AGAIN_MS);
-      readers = this.#newReaders(undefined);
+      readers = this.#newReaders(0);
     }
     stream.finish();
   }
 
-  #newReaders(last: number | undefined): Reader[] {
+  #newReaders(position: number | undefined): Reader[] {
     const joined = this.request.machines().filter(({ status }) => status.agent?.version !== undefined);
     const present = new Map(joined.map((each) => [`${each.metadata.uid} ${each.status.instance?.id}`, each]));
     for (const [id, reader] of this.#readers) if (!present.has(id)) reader.gone = this.#readers.delete(id);
     return [...present].flatMap(([id, { metadata, status }]) => {
       if (this.#readers.has(id)) return [];
-      const reader = { key: keyOf(metadata), tag: `machine-${status.id}`, last };
+      const reader = { key: keyOf(metadata), tag: `machine-${status.id}`, position };
       this.#readers.set(id, reader);
       return [reader];
     });
@@ -87,7 +86,7 @@ export class JournalStream {
 
   /** Reads up to where the book ended at the first answer, so that a hook that never falls silent cannot hold it. */
   async #catchUp(reader: Reader): Promise<void> {
-    const { book } = this.request;
+    const { book, last } = this.request;
     const filter = { ...this.request.filter, machine: reader.tag };
     let until: number | undefined;
     const step = async (): Promise<boolean> => {
@@ -95,9 +94,7 @@ export class JournalStream {
       const from = reader.position;
       const page = await this.#ask(
         reader,
-        from === undefined
-          ? { ask: 'seek', book, filter, last: reader.last }
-          : { ask: 'read', book, filter, from, until },
+        from === undefined ? { ask: 'seek', book, filter, last } : { ask: 'read', book, filter, from, until },
       );
       this.#pass(reader, page);
       [reader.position, until] = [page.next, Math.min(until ?? Infinity, page.end)];

@@ -80,7 +80,8 @@ async function serve(services: Services, request: IncomingMessage, response: Ser
   const credential = credentialOf(request);
   const check = async (): ReturnType<typeof access.allow> => {
     const user = await access.allow(credential, namespace, endpoint.rights(call.name));
-    if (!models.has(namespace)) throw new Refusal(404, `this gateway serves no model called ${namespace}`);
+    if (!models.has(namespace))
+      throw new Refusal(404, `this gateway serves no model called ${namespace}; see kubectl get namespaces`);
     return user;
   };
   const user = await check();
@@ -98,9 +99,12 @@ async function serve(services: Services, request: IncomingMessage, response: Ser
 }
 
 function parseUrl(url: string): Omit<Call, 'services'> & { endpoint: Endpoint } {
-  const [, namespace, rest = '', query] = /^([a-z0-9-]{1,63})([^?]*)(.*)$/.exec(url.slice(MODELS_PATH.length)) ?? [];
+  const [, namespace, rest = '', query] =
+    /^([a-z0-9-]{1,63})(\/[^?]*)?(\?.*)?$/.exec(url.slice(MODELS_PATH.length)) ?? [];
   const endpoint = ENDPOINTS.find(({ path }) => path.test(rest));
-  if (namespace === undefined || !endpoint) throw new Refusal(404, `no such path; try ${MODELS_PATH}MODEL/watch`);
+  if (namespace === undefined)
+    throw new Refusal(400, "a model's name has at most 63 lower-case letters, digits and hyphens");
+  if (!endpoint) throw new Refusal(404, `no such path; try ${MODELS_PATH}MODEL/watch`);
   return { endpoint, namespace, name: endpoint.path.exec(rest)?.[1] ?? '', query: new URLSearchParams(query) };
 }
 

@@ -1,10 +1,11 @@
 import { execFileSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { RECHECK_MS } from '../../src/gateway/access.js';
 import { DIRECTORY_NAME } from '../../src/gateway/directory.js';
 import { HEARTBEAT_MS } from '../../src/gateway/paths.js';
 import { readSnapshot } from '../../src/watch/read-model.js';
+import { startCluster } from '../support/cluster.js';
 import {
   adminToken,
   answerTo,
@@ -74,6 +75,18 @@ test('curl reads the stream, and fails when the operator goes (S9)', async () =>
   expect((await curl).code).not.toBe(0);
 });
 
+test('a stream is not passed off as current while the operator cannot reach the API server (S9)', async () => {
+  const { cluster, plane, stop } = await startCluster();
+  onTestFinished(stop);
+  const model = await startModel({ cluster });
+  const [endpoint, token] = [await endpointOf(model), adminToken(model)];
+  const stream = collect(await request(endpoint, watchPath(model), { token }));
+  await plane.stopApiServer();
+  await model.skipUntil(() => expect(stream.closed).toBe(true), RECHECK_MS);
+  expect(stream.lines.at(-1)).toEqual({ type: 'error', message: 'the operator cannot reach the API server' });
+  expect(await answerTo(endpoint, watchPath(model), { token })).toMatchObject({ code: 503 });
+});
+
 test('a consumer that stops reading is dropped, holds up no other, and resyncs', async () => {
   const model = await startModel({ cloud: false });
   await model.apply(machine('box'));
@@ -82,7 +95,7 @@ test('a consumer that stops reading is dropped, holds up no other, and resyncs',
   const [stuck, healthy] = [await open(), collect(await open())];
 
   const bulk = Array.from({ length: 500 }, (_, index) => [`${'a'.repeat(240)}.example/l${index}`, 'x'.repeat(63)]);
-  await model.patch('Machine', 'box', { metadata: { labels: Object.fromEntries(bulk) } });
+  await model.patch('Machine', 'box', { metadata: { labels: Object.fromEntries(bulk), managedFields: [{}] } });
   let rounds = 0;
   while (!model.operatorLog.some((line) => line.includes('fell behind'))) {
     expect(++rounds).toBeLessThan(500);
@@ -215,6 +228,7 @@ test('a bad request gets one line that says what is wrong', async () => {
     [`${model.namespace}/log?last=many`, 400, /bad parameter last/],
     [`${model.namespace}/log?unitId=x`, 400, /unitId/],
     [`${model.namespace}/units/web-9/history`, 404, /no unit web-9/],
+    ['Not_a_name/watch', 400, /a model's name/],
     [`${model.namespace}/secrets`, 404, /no such path/],
     [`${model.others[0]}/watch`, 404, /serves no model/],
   ];

@@ -139,7 +139,7 @@ test("show-status-log has each of a unit's states, however brief, and none of an
   await model.gone('Application', 'web');
   await model.apply(model.charm({ install: 'echo broken >&2; exit 3' }), application('web', placedOn('box')));
   await model.unready('Unit', 'web-0', 'HookFailed');
-  const again = await statusLog(model, 'web/0');
+  const again = await statusLog(model, 'web-0');
   expect(again).toContain('juju-unit error hook "install" failed with exit code 3: broken');
   expect(again).not.toContain('workload active serving');
 
@@ -182,10 +182,13 @@ test("show-status-log keeps a machine's provisioning error after it has recovere
 test('show-lock names the holder and the waiters, then the holds with their waits', async () => {
   const model = await startModel();
   await model.apply(model.charm({ install: model.gate('go') }), machine('box'), application('web', placedOn('box', 2)));
-  await eventually(() => expect(model.get('Machine', 'box').status.lock?.waiters).toEqual(['web/1']));
-  await eventually(() => expect(model.hooks()).toEqual(['web/0 install']));
+  const { holder: first, waiters } = await eventually(() => {
+    const { lock } = model.get('Machine', 'box').status;
+    expect([lock?.waiters.length, model.hooks()]).toEqual([1, [`${lock?.holder} install`]]);
+    return lock;
+  });
   expect(parse(await output(model, 'show-lock', 'web/1'))).toEqual({
-    'machine-0': { holder: expect.stringMatching(/^web\/0 \(install\), holding \S+s$/), waiting: ['web/1'] },
+    'machine-0': { holder: expect.stringMatching(`^${first} \\(install\\), holding \\S+s$`), waiting: waiters },
   });
 
   model.open('go');
@@ -195,8 +198,8 @@ test('show-lock names the holder and the waiters, then the holds with their wait
   expect(history.map(({ unit, hook }: Record<string, string>) => `${unit} ${hook}`)).toEqual(model.hooks().reverse());
   const installOf = (name: string) =>
     history.find(({ unit, hook }: Record<string, string>) => unit === name && hook === 'install');
-  expect(installOf('web/0').heldMs).toBeGreaterThan(0);
-  expect(installOf('web/1').waitedMs).toBeGreaterThan(0);
+  expect(installOf(first).heldMs).toBeGreaterThan(0);
+  expect(installOf(waiters[0]).waitedMs).toBeGreaterThan(0);
   expect(parse(await output(model, 'show-lock', 'box', '-n', '1'))['machine-0']).toEqual({
     holder: 'none',
     history: [expect.stringMatching(/ web\/\d \(start\), waited \S+s, held \S+s$/)],

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { Machine } from '../../api/machine.js';
 import { isFault } from '../../api/reasons.js';
 import type { OpenModel } from '../open-model.js';
+import { byTime } from './output.js';
 
 /** A state that a machine or unit was in, in billet's spelling. */
 export interface Moment {
@@ -55,5 +56,16 @@ export async function machineMoments(
   const failure = status.lastFailure;
   if (failure && !items.some(({ reason }) => reason === failure.reason))
     moments.unshift(...momentsOf(failure.reason, failure.message, [failure.time]));
-  return moments;
+  return withRunning(moments.sort(byTime));
+}
+
+/** No Event says that an instance runs, but an agent that has started proves it. */
+function withRunning(moments: Moment[]): Moment[] {
+  const all: Moment[] = [];
+  for (const moment of moments) {
+    if (moment.state === 'Started' && all.findLast(({ type }) => type === 'machine')?.state !== 'Running')
+      all.push({ type: 'machine', time: moment.time, state: 'Running', message: '' });
+    all.push(moment);
+  }
+  return all;
 }

@@ -4,6 +4,7 @@ import { getMachines, getUnits } from '../change/model.js';
 import { type OpenModel, openModel } from '../open-model.js';
 import { printable } from '../terminal.js';
 import { entriesIfReachable, type GatewayFlags } from './gateway.js';
+import { namesUnit } from './names.js';
 import { printData, wallTime } from './output.js';
 
 export interface ShowLockFlags extends GatewayFlags {
@@ -25,7 +26,7 @@ export async function showLock(name: string, flags: ShowLockFlags): Promise<void
 
 /** A unit stands for its machine. */
 async function machineCalled(model: OpenModel, name: string): Promise<Machine> {
-  const [unit] = /^[a-z].*\/\d+$/.test(name) ? await getUnits(model, [name]) : [];
+  const [unit] = (await namesUnit(model, name)) ? await getUnits(model, [name]) : [];
   const [machine] = await getMachines(model, [unit?.spec?.machineRef.name ?? name]);
   return machine as Machine;
 }

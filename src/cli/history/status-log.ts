@@ -5,6 +5,7 @@ import { type OpenModel, openModel } from '../open-model.js';
 import { print, printable, readerGone } from '../terminal.js';
 import { entriesIfReachable, type GatewayFlags } from './gateway.js';
 import { machineMoments, type Moment } from './machine-log.js';
+import { namesUnit } from './names.js';
 import { byTime, printData, wallTime } from './output.js';
 
 const DEFAULT_COUNT = 20;
@@ -29,8 +30,8 @@ type Field = { state: string; message: string; lastTransitionTime: string } | un
 export async function showStatusLog(name: string, flags: StatusLogFlags): Promise<void> {
   const range = rangeOf(flags);
   const { type } = flags;
-  const isUnit = type === undefined ? /^[a-z][a-z0-9-]*\/\d+$/.test(name) : !type.endsWith('machine');
   const model = await openModel(flags);
+  const isUnit = type === undefined ? await namesUnit(model, name) : !type.endsWith('machine');
   const all = await (isUnit ? unitLog(model, name, flags, range) : machineLog(model, name));
   const moments = all
     .filter((each) => type === undefined || type === 'unit' || each.type === type)
@@ -79,7 +80,7 @@ async function unitLog(model: OpenModel, name: string, flags: StatusLogFlags, ra
 async function machineLog(model: OpenModel, name: string): Promise<Moment[]> {
   const [machine] = await getMachines(model, [name]);
   if (!machine) return [];
-  const past = (await machineMoments(model, machine)).sort(byTime);
+  const past = await machineMoments(model, machine);
   return withPresent(past, { machine: machine.status.instance, 'juju-machine': machine.status.agent });
 }
 
