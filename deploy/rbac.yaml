@@ -32,6 +32,10 @@ rules:
   - apiGroups: ['']
     resources: [secrets]
     verbs: [get, list, watch, create, patch, delete]
+  # The parts of uploaded charms.
+  - apiGroups: ['']
+    resources: [configmaps]
+    verbs: [get, delete]
   - apiGroups: ['']
     resources: [namespaces]
     verbs: [list, watch]

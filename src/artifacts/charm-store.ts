@@ -17,6 +17,11 @@ export interface CharmContent extends CharmDescription {
   remote: boolean;
 }
 
+interface Expected {
+  sha256: string;
+  remote: boolean;
+}
+
 const PARTIAL = 'partial-';
 
 /**
@@ -46,11 +51,23 @@ export class CharmStore {
     return { ...(await describeCharm(this.path(model, archiveSha256))), digest, archiveSha256, remote: false };
   }
 
-  async addUrl(model: string, url: string, sha256: string, signal: AbortSignal): Promise<CharmContent> {
-    const archiveSha256 = sha256.toLowerCase();
-    const file = this.path(model, archiveSha256);
-    if (!existsSync(file)) await this.#store(model, download(url, this.dispatcher, signal), archiveSha256);
-    return { ...(await describeCharm(file)), digest: `sha256:${archiveSha256}`, archiveSha256, remote: true };
+  addUrl(model: string, url: string, sha256: string, signal: AbortSignal): Promise<CharmContent> {
+    return this.#addArchive(model, download(url, this.dispatcher, signal), {
+      sha256: sha256.toLowerCase(),
+      remote: true,
+    });
+  }
+
+  addUpload(model: string, parts: AsyncIterable<Uint8Array>, sha256: string): Promise<CharmContent> {
+    return this.#addArchive(model, parts, { sha256, remote: false });
+  }
+
+  /** Reads `source` only if the archive is not here already. */
+  async #addArchive(model: string, source: AsyncIterable<Uint8Array>, expected: Expected): Promise<CharmContent> {
+    const { sha256, remote } = expected;
+    const file = this.path(model, sha256);
+    if (!existsSync(file)) await this.#store(model, source, expected);
+    return { ...(await describeCharm(file)), digest: `sha256:${sha256}`, archiveSha256: sha256, remote };
   }
 
   /** Must not be called while the model has a charm being added. */
@@ -60,7 +77,7 @@ export class CharmStore {
     for (const name of names) if (!wanted.has(name)) rmSync(join(folder, name), { recursive: true, force: true });
   }
 
-  async #store(model: string, source: AsyncIterable<Uint8Array>, expected?: string): Promise<string> {
+  async #store(model: string, source: AsyncIterable<Uint8Array>, expected?: Expected): Promise<string> {
     mkdirSync(join(this.folder, model), { recursive: true });
     const partial = this.path(model, `${PARTIAL}${randomUUID()}`);
     const hash = createHash('sha256');
@@ -75,8 +92,9 @@ export class CharmStore {
     try {
       await pipeline(measured, createWriteStream(partial, { flush: expected !== undefined }));
       const actual = hash.digest('hex');
-      if (expected !== undefined && actual !== expected) {
-        throw new CharmError(`the file at the url has the sha256 ${actual}, not ${expected}`);
+      if (expected !== undefined && actual !== expected.sha256) {
+        const what = expected.remote ? 'the file at the url' : 'the upload';
+        throw new CharmError(`${what} has the sha256 ${actual}, not ${expected.sha256}`);
       }
       renameSync(partial, this.path(model, actual));
       return actual;

@@ -85,7 +85,7 @@ function buildWorld(
   const resources = new Resources(client);
   const { machineRecords, modelRecords, recordsIn } = resources;
   const credentials = new Credentials(client, stop, (key) => onCloudAccess(world, key));
-  const charms = new CharmLibrary(charmStore, clock, stop, (key) => onCharmContent(world, key));
+  const charms = new CharmLibrary(charmStore, client, clock, stop, (key) => onCharmContent(world, key));
   const world: World = {
     resources,
     links,

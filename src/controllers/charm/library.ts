@@ -1,11 +1,13 @@
 import type { Charm } from '../../api/charm.js';
 import type { CharmContent, CharmStore } from '../../artifacts/charm-store.js';
 import { CharmError } from '../../charm/error.js';
+import type { Client } from '../../kube/client.js';
 import { backoff, type Clock } from '../../kube/clock.js';
 import type { Verdict } from '../../kube/conditions.js';
 import { messageOf } from '../../kube/errors.js';
 import { keyOf } from '../../kube/objects.js';
 import { stalled, unsupported, waiting } from '../verdict.js';
+import { Uploads } from './uploads.js';
 
 const FIRST_RETRY_MS = 1000;
 const MAX_RETRY_MS = 60_000;
@@ -35,14 +37,17 @@ const LOADING: Loaded = { problem: waiting('CharmLoading', 'loading the charm') 
 export class CharmLibrary {
   /** By Charm, for those that `billet deploy` made. */
   readonly usage = new Map<string, Usage>();
+  readonly uploads: Uploads;
   readonly #entries = new Map<string, Entry>();
 
   constructor(
     readonly store: CharmStore,
+    client: Client,
     private readonly clock: Clock,
     stop: AbortSignal,
     private readonly onLoaded: (key: string) => void,
   ) {
+    this.uploads = new Uploads(client, clock);
     stop.addEventListener('abort', () => this.#entries.forEach(({ loading }) => loading?.abort()));
   }
 
@@ -93,9 +98,19 @@ export class CharmLibrary {
     if (!signal.aborted) this.onLoaded(keyOf(charm.metadata));
   }
 
-  async #read({ metadata: { namespace }, spec, invalid }: Charm, signal: AbortSignal): Promise<Loaded> {
+  async #read(charm: Charm, signal: AbortSignal): Promise<Loaded> {
+    const { spec, invalid } = charm;
+    const { namespace } = charm.metadata;
     if (!spec) return { problem: stalled('InvalidSpec', invalid) };
     if (spec.files) return { content: await this.store.addFiles(namespace, spec.files) };
+    if (spec.upload)
+      return {
+        content: await this.store.addUpload(
+          namespace,
+          this.uploads.read(charm, spec.upload, signal),
+          spec.upload.sha256,
+        ),
+      };
     if (spec.url && spec.sha256) return { content: await this.store.addUrl(namespace, spec.url, spec.sha256, signal) };
     return { problem: unsupported('Charmhub as a source') };
   }

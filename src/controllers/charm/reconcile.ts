@@ -1,41 +1,62 @@
 import { type Charm, charmKind } from '../../api/charm.js';
+import { FINALIZER, isSet } from '../../api/names.js';
 import type { CharmContent } from '../../artifacts/charm-store.js';
 import { timestamp } from '../../kube/clock.js';
 import type { Verdict } from '../../kube/conditions.js';
-import { keyOf, splitKey } from '../../kube/objects.js';
+import { isDeleting, keyOf, splitKey } from '../../kube/objects.js';
 import { recordTurn } from '../history.js';
 import { commonStatus, ready, waiting } from '../verdict.js';
 import type { World } from '../world.js';
 import { discardIfUnused } from './discard.js';
+import type { Loaded } from './library.js';
 import { listOptions } from './options.js';
+import { isArriving, isRefused } from './uploads.js';
 
-/** A Charm has no finalizer: teardown runs from the files that each machine already has. */
+/** Nothing wakes a Charm when its Namespace resumes. */
+const PAUSED_POLL_MS = 5000;
+
+/** A Charm never waits for its users: teardown runs from the files that each machine already has. */
 export async function reconcileCharm(world: World, key: string): Promise<number | undefined> {
   const { resources, charms } = world;
   const { namespace } = splitKey(key);
   const charm = resources.charms.get(key);
-  const retryMs = charm ? charms.load(charm) : void charms.forget(key);
-  if (!charm) charms.usage.delete(key);
+  const arriving = charm && isArriving(charm, resources.applicationsOfCharm.count(key));
+  const retryMs = charm && !arriving ? charms.load(charm) : void charms.forget(key);
   charms.tidy(namespace, resources.charmsIn.get(namespace));
-  if (!charm) return undefined;
-  const discardMs = await discardIfUnused(world, charm);
+  if (!charm) return void charms.usage.delete(key);
+  if (isDeleting(charm) && charm.metadata.finalizers.includes(FINALIZER)) return removeUpload(world, charm);
+
+  const discardMs = await discardIfUnused(
+    world,
+    charm.spec?.upload ? await resources.charms.hold(charm, FINALIZER) : charm,
+  );
   const latest = resources.charms.get(key);
-  if (latest?.metadata.generation === charm.metadata.generation) await writeStatus(world, latest);
+  if (latest?.metadata.uid !== charm.metadata.uid || latest.metadata.generation !== charm.metadata.generation)
+    return undefined;
+  const loaded = arriving ? { problem: charms.uploads.admit(latest, resources.charms.all()) } : charms.get(latest);
+  await writeStatus(world, latest, loaded);
   return retryMs ?? discardMs;
 }
 
-async function writeStatus(world: World, charm: Charm): Promise<void> {
-  const { resources, charms } = world;
-  const { content, problem } = charms.get(charm);
+/** The Charm is all that knows of its parts, so a finalizer keeps it until they have gone. */
+async function removeUpload({ resources, charms }: World, charm: Charm): Promise<number | undefined> {
+  if (isSet(charm, 'paused') || resources.model(charm.metadata.namespace).paused) return PAUSED_POLL_MS;
+  await charms.uploads.remove(charm);
+  await resources.charms.release(charm, FINALIZER);
+  return undefined;
+}
+
+async function writeStatus(world: World, charm: Charm, { content, problem }: Loaded): Promise<void> {
   // After a restart the same content is loaded again, and until then nothing new is known.
-  if (problem?.reason === 'CharmLoading' && charm.status.observedGeneration === charm.metadata.generation) return;
+  const isKnown = charm.status.observedGeneration === charm.metadata.generation && !isRefused(charm);
+  if (problem?.reason === 'CharmLoading' && isKnown) return;
   const status = {
     ...commonStatus(charm, problem ?? uptake(world, charm, content), { now: timestamp(world.clock.now()) }),
     name: content?.metadata.name,
     digest: content?.digest,
     options: content && listOptions(content.options),
   };
-  await resources.charms.setStatus(charm, status);
+  await world.resources.charms.setStatus(charm, status);
   recordTurn(world, charmKind, charm, status);
 }
 
