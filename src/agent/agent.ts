@@ -1,11 +1,16 @@
 import type { Goal } from '../protocol/goal.js';
 import type { Report } from '../protocol/report.js';
+import { isTornDown } from './choice/next-hook.js';
 import { History } from './history.js';
+import type { Host } from './host.js';
+import { ExecServer } from './jobs/exec-server.js';
+import { machineWork } from './jobs/machine-work.js';
+import type { Tasks } from './jobs/tasks.js';
 import type { Link } from './link.js';
 import { type Claim, Lock } from './lock.js';
-import { isDead } from './next-hook.js';
-import { newUnitState } from './unit-state.js';
-import { type Host, Unit } from './unit.js';
+import { installJujud } from './programs.js';
+import { newUnitState, type UnitState } from './unit-state.js';
+import { Unit, type Work } from './unit.js';
 
 /** Changes within this time share one report. */
 const REPORT_DELAY_MS = 10;
@@ -18,36 +23,52 @@ export class Agent {
   readonly #units = new Map<string, Unit>();
   readonly #lock = new Lock();
   readonly #history: History;
+  readonly #execs: ExecServer;
   #running: { done: Promise<void>; abort: AbortController } | undefined;
   /** Absent while there is no link. */
   #goal: Goal | undefined;
-  #state: 'starting' | 'running' | 'stopping' = 'starting';
+  #serial = 0;
+  #state: 'starting' | 'running' | 'rebooting' | 'stopping' = 'starting';
   #stepTimer: NodeJS.Timeout | undefined;
   #reportTimer: NodeJS.Timeout | undefined;
+  #stepIsDue = false;
 
   constructor(
     private readonly host: Host,
     private readonly link: Link,
-    private readonly about: () => Pick<Report, 'version' | 'addresses'>,
+    private readonly tasks: Tasks,
+    private readonly version: Report['version'],
   ) {
     this.#history = new History(host.journal);
+    this.#execs = new ExecServer(this.#states, this.#stepSoon);
   }
 
-  start(): void {
-    for (const state of this.host.files.loadAll()) this.#units.set(state.id, new Unit(state, this.host, this.#step));
-    this.#inBackground(this.host.files.emptyTrash());
+  async start(): Promise<void> {
+    const { files, layout, board } = this.host;
+    for (const state of files.loadAll()) this.#add(state);
+    this.#inBackground(files.emptyTrash());
+    await this.#execs.listen(layout.run);
     const begin = (): void => {
       if (this.#state === 'starting') this.#state = 'running';
       this.#takeGoal();
     };
     setTimeout(begin, FIRST_GOAL_MS);
     this.link.connect({
-      onGoal: (goal) => {
-        this.#goal = goal;
+      onGoal: (goal, serial) => {
+        if (!this.#goal) this.#inBackground(installJujud(layout, goal.machine.id));
+        [this.#goal, this.#serial] = [goal, serial];
+        board.keepNamedBy(goal);
         begin();
+      },
+      onBoard: (update, serial) => {
+        this.#serial = serial;
+        board.apply(update);
+        this.#stepSoon();
       },
       onClose: () => {
         this.#goal = undefined;
+        for (const unit of this.#units.values()) unit.unlink();
+        this.tasks.onLinkClosed();
         this.#step();
       },
     });
@@ -56,6 +77,7 @@ export class Agent {
   /** Ends a running hook so that it will simply run again, and starts no other. */
   async stop(): Promise<void> {
     this.#state = 'stopping';
+    this.tasks.onAgentStopping();
     this.#running?.abort.abort();
     await this.#running?.done;
   }
@@ -64,18 +86,15 @@ export class Agent {
     const goal = this.#goal;
     if (goal) {
       this.#retireUnlisted(goal);
-      const names = new Set([...this.#units.values()].map(({ state }) => state.name));
+      const names = new Set(this.#states().map(({ name }) => name));
       for (const wanted of goal.units) {
         // The name is still in use while a forced unit's hook is being killed.
-        if (!this.#units.has(wanted.id) && !names.has(wanted.name)) {
-          this.#units.set(
-            wanted.id,
-            new Unit(newUnitState(wanted.id, wanted.name, goal.machine), this.host, this.#step),
-          );
-        }
+        if (!this.#units.has(wanted.id) && !names.has(wanted.name))
+          this.#add(newUnitState(wanted.id, wanted.name, goal.machine));
         this.#units.get(wanted.id)?.takeGoal(wanted, goal);
       }
-      const inUse = [...this.#units.values()].flatMap(({ state }) => state.release?.archiveSha256 ?? []);
+      this.tasks.takeGoal(goal.tasks);
+      const inUse = this.#states().flatMap(({ release }) => release?.archiveSha256 ?? []);
       if (!this.#running) this.host.archives.keepOnly(new Set(inUse));
     }
     this.#step();
@@ -90,7 +109,7 @@ export class Agent {
         if (dropped.includes(id)) this.#running?.abort.abort();
       } else if (!state.admitted) {
         this.#units.delete(id);
-      } else if (dropped.includes(id) || isDead(state)) {
+      } else if (dropped.includes(id) || isTornDown(state)) {
         this.#units.delete(id);
         this.#inBackground(this.host.files.discard(state));
       } else if (names.has(state.name)) {
@@ -102,23 +121,32 @@ export class Agent {
     }
   }
 
+  #add(state: UnitState): void {
+    this.#units.set(state.id, new Unit(state, this.host, { states: this.#states, onChange: this.#stepSoon }));
+  }
+
+  readonly #states = (): UnitState[] => [...this.#units.values()].map(({ state }) => state);
+
+  /** A burst of changes shares one step. */
+  readonly #stepSoon = (): void => {
+    if (!this.#stepIsDue) setImmediate(() => this.#stepIsDue && this.#step());
+    this.#stepIsDue = true;
+  };
+
   readonly #step = (): void => {
-    if (this.#state !== 'running') return;
+    this.#stepIsDue = false;
+    if (this.#state === 'starting' || this.#state === 'stopping') return;
     const now = performance.now();
-    const claims: Claim[] = [];
-    for (const unit of this.#units.values()) {
-      if (this.#goal) unit.fetchCharm();
-      const { id, name, admitted } = unit.state;
-      const wanted = unit.wanted();
-      if (wanted && (admitted || this.#goal)) claims.push({ id, name, admitted, ...wanted });
-    }
+    for (const unit of this.#units.values()) unit.runErrands();
+    this.#rebootIfAsked();
+    const claims = this.#state === 'rebooting' ? [] : this.#claims();
     this.#lock.setClaims(claims);
-    const granted = this.#lock.grant(now);
+    const grantedId = this.#lock.grant(now)?.id;
+    const granted = claims.find(({ id }) => id === grantedId);
     this.#history.noteClaims(claims, granted, now);
     if (granted) this.#run(granted);
     const lock = this.#lock.report(now);
-    const states = [...this.#units.values()].map(({ state }) => state);
-    this.#history.noteStatuses(states, lock);
+    this.#history.noteStatuses(this.#states(), lock);
 
     const timers = [this.#lock, ...this.#units.values()].map((each) => each.nextTimer());
     const soonest = timers.reduce((best, time) => (time > now && time < best ? time : best), now + MAX_TIMER_MS);
@@ -128,8 +156,40 @@ export class Agent {
     else this.#reportTimer ??= setTimeout(this.#report, REPORT_DELAY_MS);
   };
 
-  #run({ id, hook }: Claim): void {
+  #claims(): (Claim & Work)[] {
+    this.#execs.refuseFor((id) => this.#states().every((state) => state.id !== id || isTornDown(state)));
+    const jobs = [...this.tasks.waiting(), ...this.#execs.waiting()];
+    const ofUnits = [...this.#units.values()].flatMap((unit) => {
+      const { id, name, admitted } = unit.state;
+      const work = id === this.#lock.holderId ? undefined : unit.wanted(jobs.find(({ unitId }) => unitId === id));
+      return work && (admitted || this.#goal) ? [{ id, name, admitted, ...work }] : [];
+    });
+    const ofMachine = jobs
+      .filter(({ unitId }) => unitId === undefined)
+      .map((job) => machineWork(job, this.host.layout));
+    return [...ofUnits, ...ofMachine];
+  }
+
+  #rebootIfAsked(): void {
+    const { boot, journal } = this.host;
+    const askers = [...this.#units.values()].filter(({ state }) => state.rebootFrom === boot.id);
+    if (askers.length === 0 || this.#running || this.#state !== 'running') return;
+    this.#state = 'rebooting';
+    journal.log('INFO', `rebooting, as ${askers[0]?.state.name} has asked`);
+    const giveUp = (error: Error): void => {
+      journal.log('ERROR', `cannot reboot: ${error.message}`);
+      for (const unit of askers) unit.forgetReboot();
+    };
+    const resume = (): void => {
+      if (this.#state === 'rebooting') this.#state = 'running';
+      this.#step();
+    };
+    void boot.reboot().catch(giveUp).then(resume);
+  }
+
+  #run(work: Work): void {
     const abort = new AbortController();
+    if (work.job) for (const queue of [this.tasks, this.#execs]) queue.claim(work.job);
     const finish = (): void => {
       this.#running = undefined;
       this.#lock.release();
@@ -137,17 +197,20 @@ export class Agent {
       // Parts of the goal wait for the end of a hook.
       this.#takeGoal();
     };
-    this.#running = { abort, done: Promise.resolve(this.#units.get(id)?.run(hook, abort.signal)).then(finish) };
+    this.#running = { abort, done: work.run(abort.signal).then(finish) };
   }
 
   readonly #report = (): void => {
     clearTimeout(this.#reportTimer);
     this.#reportTimer = undefined;
-    if (!this.#goal || this.#state !== 'running') return;
+    if (!this.#goal || this.#state === 'stopping') return;
     this.link.send({
-      ...this.about(),
+      serial: this.#serial,
+      version: this.version,
+      addresses: this.host.network.addresses().map(({ value }) => value),
       units: [...this.#units.values()].map((unit) => unit.report()),
       lock: this.#lock.report(performance.now()),
+      runningTask: this.tasks.runningId,
       dropped: this.#goal.dropped.filter((id) => !this.#units.has(id)),
     });
   };

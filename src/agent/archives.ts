@@ -7,10 +7,11 @@ import type { GatewayClient } from './gateway-client.js';
 
 const RETRY_MS = 2000;
 
-/** Charm archives, downloaded once for all the units on this machine, and outside the lock. */
+/** Charm archives and resources, downloaded once for all the units on this machine. */
 export class Archives {
   readonly #present: Set<string>;
   readonly #downloading = new Set<string>();
+  readonly #transfers = new Map<string, Promise<void>>();
   readonly #errors = new Map<string, string>();
 
   constructor(
@@ -37,11 +38,22 @@ export class Archives {
       this.#downloading.delete(sha256);
       onChange();
     };
-    this.#download(sha256).then(finish, (error: Error) => {
+    this.get(sha256).then(finish, (error: Error) => {
       this.#errors.set(sha256, error.message);
       onChange();
       setTimeout(finish, RETRY_MS);
     });
+  }
+
+  /** Its path, once it is here. */
+  async get(sha256: string): Promise<string> {
+    if (!this.#present.has(sha256) && !this.#transfers.has(sha256))
+      this.#transfers.set(
+        sha256,
+        this.#download(sha256).finally(() => this.#transfers.delete(sha256)),
+      );
+    await this.#transfers.get(sha256);
+    return join(this.folder, sha256);
   }
 
   keepOnly(wanted: Set<string>): void {

@@ -1,9 +1,11 @@
-import type { Hook } from '../protocol/report.js';
+import { hookName } from './choice/event.js';
+import { localSecret } from './choice/secrets.js';
 import type { Layout } from './layout.js';
-import type { UnitState } from './unit-state.js';
+import { lookUp } from './records.js';
+import type { ToolContext } from './tools/context.js';
 
 /** The Juju that billet behaves as. Charms pick features by it. */
-const JUJU_VERSION = '3.6.0';
+export const JUJU_VERSION = '3.6.0';
 const DEFAULT_PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin';
 
 export interface HookSetting {
@@ -12,12 +14,11 @@ export interface HookSetting {
   contextId: string;
 }
 
+type Variables = Record<string, string>;
+
 /** Built from nothing, as Juju does: only PATH comes from the agent. */
-export function hookEnvironment(
-  { name, machine }: UnitState,
-  hook: Hook,
-  { layout, gateway, contextId }: HookSetting,
-): Record<string, string> {
+export function hookEnvironment(context: ToolContext, { layout, gateway, contextId }: HookSetting): Variables {
+  const { name, machine, principal } = context.state;
   const { charm } = layout.unit(name);
   return {
     PATH: `${layout.tools}:${process.env.PATH ?? DEFAULT_PATH}`,
@@ -29,9 +30,7 @@ export function hookEnvironment(
     CLOUD_API_VERSION: '',
     JUJU_CHARM_DIR: charm,
     JUJU_UNIT_NAME: name,
-    JUJU_PRINCIPAL_UNIT: '',
-    JUJU_HOOK_NAME: hook,
-    JUJU_DISPATCH_PATH: `hooks/${hook}`,
+    JUJU_PRINCIPAL_UNIT: principal ?? '',
     JUJU_CONTEXT_ID: contextId,
     JUJU_AGENT_SOCKET_ADDRESS: layout.run,
     JUJU_AGENT_SOCKET_NETWORK: 'unix',
@@ -45,5 +44,47 @@ export function hookEnvironment(
     JUJU_CHARM_HTTPS_PROXY: '',
     JUJU_CHARM_FTP_PROXY: '',
     JUJU_CHARM_NO_PROXY: '127.0.0.1,localhost,::1',
+    ...dispatchVariables(context),
+    ...relationVariables(context),
+    ...subjectVariables(context),
+  };
+}
+
+function dispatchVariables({ occasion: { event, action } }: ToolContext): Variables {
+  if (event) return { JUJU_HOOK_NAME: hookName(event), JUJU_DISPATCH_PATH: `hooks/${hookName(event)}` };
+  if (!action) return { JUJU_HOOK_NAME: '' };
+  return {
+    JUJU_HOOK_NAME: '',
+    JUJU_DISPATCH_PATH: `actions/${action.name}`,
+    JUJU_ACTION_NAME: action.name,
+    JUJU_ACTION_UUID: action.id,
+    JUJU_ACTION_TAG: `action-${action.id}`,
+  };
+}
+
+function relationVariables({ focus, state }: ToolContext): Variables {
+  const relation = focus && state.relations[focus.relation];
+  if (!relation) return {};
+  return {
+    JUJU_RELATION: relation.endpoint,
+    JUJU_RELATION_ID: `${relation.endpoint}:${relation.id}`,
+    JUJU_REMOTE_APP: relation.remoteApplication,
+    JUJU_REMOTE_UNIT: focus.unit ?? '',
+    ...(focus.departing !== undefined && { JUJU_DEPARTING_UNIT: focus.departing }),
+  };
+}
+
+function subjectVariables({ occasion: { event }, state, services }: ToolContext): Variables {
+  if (event && 'storage' in event) {
+    const location = services.storageLocation(event.storage);
+    return { JUJU_STORAGE_ID: event.storage, JUJU_STORAGE_LOCATION: location, JUJU_STORAGE_KIND: 'filesystem' };
+  }
+  if (!event || !('secret' in event)) return {};
+  const [owned, held] = [localSecret(state, event.secret), lookUp(state.kept.held, event.secret)];
+  const aboutRevision = event.kind === 'secret-expired' || event.kind === 'secret-remove';
+  return {
+    JUJU_SECRET_ID: `secret:${event.secret}`,
+    JUJU_SECRET_LABEL: owned?.label ?? held?.label ?? '',
+    ...(aboutRevision && { JUJU_SECRET_REVISION: String(event.revision) }),
   };
 }

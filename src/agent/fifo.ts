@@ -9,11 +9,14 @@ export async function makeFifos(paths: string[]): Promise<void> {
   await promisify(execFile)('mkfifo', ['-m', '600', ...paths]);
 }
 
-/** Reads a FIFO line by line. A line too long is passed on in pieces, so that memory stays bounded. */
-export function readFifo(path: string, access: 'O_RDONLY' | 'O_RDWR', onLine: (line: string) => void): Socket {
+export function openFifo(path: string, access: 'O_RDONLY' | 'O_RDWR'): Socket {
   const socket = new Socket({ fd: openSync(path, constants[access] | constants.O_NONBLOCK), writable: false });
+  return socket.setEncoding('utf8');
+}
+
+/** A line too long is passed on in pieces, so that memory stays bounded. */
+export function eachLine(socket: Socket, onLine: (line: string) => void): void {
   let partial = '';
-  socket.setEncoding('utf8');
   socket.on('data', (chunk: string) => {
     const lines = (partial + chunk).split('\n');
     partial = lines.pop() ?? '';
@@ -21,5 +24,4 @@ export function readFifo(path: string, access: 'O_RDONLY' | 'O_RDWR', onLine: (l
     lines.forEach((line) => onLine(line));
   });
   socket.on('end', () => partial !== '' && onLine(partial));
-  return socket;
 }

@@ -1,5 +1,5 @@
 import type { StatusEntry } from '../protocol/history.js';
-import type { LockReport } from '../protocol/report.js';
+import { describeWork, type LockReport } from '../protocol/report.js';
 import type { Journal } from './journal.js';
 import type { Claim } from './lock.js';
 import type { UnitState } from './unit-state.js';
@@ -26,7 +26,9 @@ export class History {
     if (!this.#hold) return;
     const { claim, askedAt, grantedAt } = this.#hold;
     const [waitedMs, heldMs] = [Math.round(grantedAt - askedAt), Math.round(now - grantedAt)];
-    this.journal.record({ kind: 'hold', unit: claim.name, hook: claim.hook, waitedMs, heldMs });
+    // The history is by unit, and a command on the machine itself has none.
+    if (claim.name.includes('/'))
+      this.journal.record({ kind: 'hold', unit: claim.name, hook: claim.hook, waitedMs, heldMs });
     this.#hold = undefined;
   }
 
@@ -48,7 +50,8 @@ export class History {
 }
 
 function agentStatus({ id, failure, admitted }: UnitState, lock: LockReport | undefined): Status {
-  if (lock?.holder.id === id && admitted) return { state: 'Executing', message: `running ${lock.holder.hook} hook` };
+  if (lock?.holder.id === id && admitted)
+    return { state: 'Executing', message: `running ${describeWork(lock.holder.hook)}` };
   if (failure) return { state: 'Error', message: failure.message };
   const wanted = lock?.waiters.find((waiter) => waiter.id === id);
   if (lock && wanted)

@@ -9,6 +9,8 @@ export class Layout {
   readonly archives: string;
   readonly units: string;
   readonly tools: string;
+  readonly tasks: string;
+  readonly simulatedBoot: string;
   /** FIFOs and other files that last no longer than the agent's process. */
   readonly run: string;
 
@@ -20,6 +22,8 @@ export class Layout {
     this.archives = join(root, 'archives');
     this.units = join(root, 'agents');
     this.tools = join(root, 'tools', 'billet');
+    this.tasks = join(root, 'tasks');
+    this.simulatedBoot = join(root, 'simulated-boot');
     this.run = join(root, 'run');
   }
 
@@ -30,6 +34,9 @@ export class Layout {
       charm: join(folder, 'charm'),
       state: join(folder, 'state.json'),
       inventory: join(folder, 'charm-files.json'),
+      bags: join(folder, 'relations'),
+      resources: join(folder, 'resources'),
+      storage: join(folder, 'storage'),
     };
   }
 }
@@ -39,4 +46,7 @@ export interface UnitLayout {
   charm: string;
   state: string;
   inventory: string;
+  bags: string;
+  resources: string;
+  storage: string;
 }

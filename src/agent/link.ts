@@ -1,9 +1,11 @@
 import WebSocket from 'ws';
+import type { BoardUpdate } from '../protocol/board.js';
 import type { Goal } from '../protocol/goal.js';
 import type { QuestionMessage } from '../protocol/history.js';
 import { MISSED_PINGS, PING_MS } from '../protocol/link.js';
 import { ToAgent, type ToOperator } from '../protocol/messages.js';
 import type { Report } from '../protocol/report.js';
+import { replies, type Reply, type ReplyMessage, type Request } from '../protocol/requests.js';
 import { answer } from './answers.js';
 import type { GatewayClient } from './gateway-client.js';
 import type { Journal } from './journal.js';
@@ -13,18 +15,31 @@ const FIRST_RETRY_MS = 100;
 const MAX_RETRY_MS = 3000;
 /** A gateway that refuses this machine is unlikely to change its mind soon. */
 const MAX_REFUSED_RETRY_MS = 20_000;
+const REPLY_MS = 30_000;
+
+/** The request may or may not have arrived. */
+export class NoReply extends Error {}
+
+export interface Operator {
+  /** Rejects at once while there is no link. */
+  ask<Asked extends Request>(request: Asked, timeoutMs?: number): Promise<Reply<Asked['ask']>>;
+}
 
 export interface LinkHandlers {
-  onGoal(goal: Goal): void;
+  onGoal(goal: Goal, serial: number): void;
+  onBoard(update: BoardUpdate, serial: number): void;
   onClose(): void;
 }
 
 /** The one WebSocket to the operator, dialled again whenever it drops. */
-export class Link {
+export class Link implements Operator {
   #socket: WebSocket | undefined;
   #failures = 0;
   #lastSent = '';
   #lastError = '';
+  #lastRequestId = 0;
+  /** Each is called with the reply, or with nothing if none will come. */
+  readonly #awaited = new Map<number, (reply?: ReplyMessage) => void>();
 
   constructor(
     private readonly gateway: GatewayClient,
@@ -41,8 +56,7 @@ export class Link {
       const message = ToAgent.safeParse(JSON.parse(data.toString()));
       if (!message.success) return this.journal.log('ERROR', `unreadable message: ${message.error.message}`);
       [missed, this.#failures, this.#lastError] = [0, 0, ''];
-      if (message.data.type === 'goal') handlers.onGoal(message.data.goal);
-      else void this.#answer(socket, message.data);
+      this.#receive(message.data, socket, handlers);
     });
     socket.on('error', ({ message }) => {
       if (message !== this.#lastError) this.journal.log('WARNING', `cannot reach the gateway: ${message}`);
@@ -52,6 +66,7 @@ export class Link {
       clearInterval(watchdog);
       this.#lastSent = '';
       handlers.onClose();
+      for (const settle of this.#awaited.values()) settle();
       const limit = this.#lastError.endsWith(' 401') ? MAX_REFUSED_RETRY_MS : MAX_RETRY_MS;
       const delay = Math.min(FIRST_RETRY_MS * 2 ** this.#failures++, limit);
       setTimeout(() => this.connect(handlers), delay * (0.5 + Math.random() / 2));
@@ -64,6 +79,35 @@ export class Link {
     if (this.#socket?.readyState !== WebSocket.OPEN || message === this.#lastSent) return;
     this.#lastSent = message;
     this.#socket.send(message);
+  }
+
+  async ask<Asked extends Request>(request: Asked, timeoutMs = REPLY_MS): Promise<Reply<Asked['ask']>> {
+    const socket = this.#socket;
+    if (socket?.readyState !== WebSocket.OPEN) throw new NoReply('the operator cannot be reached');
+    const id = ++this.#lastRequestId;
+    const timer = setTimeout(() => this.#awaited.get(id)?.(), timeoutMs);
+    const message = await new Promise<ReplyMessage | undefined>((resolve) => {
+      this.#awaited.set(id, resolve);
+      socket.send(JSON.stringify({ type: 'request', id, request } satisfies ToOperator));
+    });
+    clearTimeout(timer);
+    this.#awaited.delete(id);
+    if (!message) throw new NoReply('the operator did not answer');
+    if (message.error !== undefined) throw new Error(message.error);
+    return replies[request.ask].parse(message.reply ?? {}) as Reply<Asked['ask']>;
+  }
+
+  #receive(message: ToAgent, socket: WebSocket, handlers: LinkHandlers): void {
+    switch (message.type) {
+      case 'goal':
+        return handlers.onGoal(message.goal, message.serial);
+      case 'board':
+        return handlers.onBoard(message.update, message.serial);
+      case 'reply':
+        return this.#awaited.get(message.id)?.(message);
+      case 'question':
+        return void this.#answer(socket, message);
+    }
   }
 
   async #answer(socket: WebSocket, { id, question }: QuestionMessage): Promise<void> {

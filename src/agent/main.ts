@@ -1,13 +1,20 @@
 import { mkdirSync, readFileSync, rmSync } from 'node:fs';
-import { networkInterfaces } from 'node:os';
 import { parseArgs } from 'node:util';
 import { BootConfig } from '../protocol/link.js';
 import { Agent } from './agent.js';
 import { Archives } from './archives.js';
+import { Board } from './board.js';
+import { kernelBootId, realBoot, SimulatedBoot } from './boot.js';
 import { GatewayClient } from './gateway-client.js';
+import type { Host } from './host.js';
+import { execClient } from './jobs/exec-client.js';
+import { TaskRecords } from './jobs/task-records.js';
+import { Tasks } from './jobs/tasks.js';
 import { Journal } from './journal.js';
 import { Layout } from './layout.js';
 import { Link } from './link.js';
+import { Network } from './network.js';
+import { installExec } from './programs.js';
 import { ToolServer } from './tools/server.js';
 import { UnitFiles } from './unit-files.js';
 
@@ -30,27 +37,30 @@ async function main(): Promise<void> {
 
   const journal = new Journal(layout);
   const gateway = new GatewayClient(boot, layout.key);
-  const host = {
+  const link = new Link(gateway, journal);
+  const isLocal = values.address !== undefined;
+  const bootId = values['boot-id'] ?? kernelBootId();
+  const host: Host = {
     layout,
     journal,
+    isLocal,
     gateway: boot.gateway,
-    bootId: values['boot-id'] ?? readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').trim(),
+    operator: link,
+    board: new Board(),
+    network: new Network(values.address),
+    boot: isLocal ? new SimulatedBoot(bootId, layout) : realBoot(bootId),
     files: new UnitFiles(layout),
     archives: new Archives(layout.archives, gateway),
     tools: await ToolServer.start(layout),
   };
-  const addresses = (): string[] => (values.address === undefined ? ownAddresses() : [values.address]);
-  const agent = new Agent(host, new Link(gateway, journal), () => ({
-    version: BILLET_VERSION,
-    addresses: addresses(),
-  }));
+  // Charms call it by its full path.
+  for (const folder of isLocal ? [layout.tools] : [layout.tools, '/usr/bin'])
+    await installExec(folder, layout).catch(({ message }: Error) => journal.log('ERROR', `no juju-exec: ${message}`));
+  const agent = new Agent(host, link, new Tasks(new TaskRecords(layout.tasks), link, journal), BILLET_VERSION);
   process.on('SIGTERM', () => void agent.stop().then(() => process.exit(0)));
-  agent.start();
+  await agent.start();
 }
 
-function ownAddresses(): string[] {
-  const all = Object.values(networkInterfaces()).flatMap((addresses) => addresses ?? []);
-  return all.flatMap(({ internal, address }) => (internal ? [] : [address])).slice(0, 256);
-}
-
-void main();
+const [mode, runFolder = '', ...args] = process.argv.slice(2);
+if (mode === 'juju-exec') void execClient(runFolder, args).then((code) => (process.exitCode = code));
+else void main();

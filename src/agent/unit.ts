@@ -1,51 +1,75 @@
-import { randomBytes } from 'node:crypto';
+import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { Goal, UnitGoal } from '../protocol/goal.js';
 import { type Hook, MAX_TEXT_LENGTH, type UnitReport } from '../protocol/report.js';
-import type { Archives } from './archives.js';
-import { hookEnvironment } from './environment.js';
-import { type Outcome, runHookProcess } from './hook-process.js';
-import type { Journal, Level } from './journal.js';
+import { latestCommit } from './choice/commits.js';
+import { type HookEvent, hookName } from './choice/event.js';
+import { leadingTerm } from './choice/leadership.js';
+import { isSettled, isTornDown, needsFiles, nextHook, settledRelations, takesJob, upkeep } from './choice/next-hook.js';
+import { secretHooks } from './choice/secrets.js';
+import { declaredLocation } from './choice/storage.js';
+import type { Surroundings } from './choice/surroundings.js';
+import { failed, runOf, withGoal } from './choice/transitions.js';
+import { Courier } from './courier.js';
+import type { Host } from './host.js';
+import { describeJob, type Job } from './jobs/job.js';
+import type { Level } from './journal.js';
 import { killHook } from './kill-hook.js';
-import type { Layout } from './layout.js';
-import { isDead, needsFiles, nextHook, owedHook } from './next-hook.js';
-import type { ToolContext } from './tools/context.js';
-import type { ToolServer } from './tools/server.js';
-import { begun, failed, killed, type Run, succeeded, withGoal } from './transitions.js';
-import type { UnitFiles } from './unit-files.js';
+import { Lease } from './lease.js';
+import { placeResource } from './resources.js';
+import { type Runnable, Runner } from './runner.js';
+import { ToldBags } from './told-bags.js';
+import { sortedRanges } from './tools/ports.js';
 import type { UnitState } from './unit-state.js';
 
 const FIRST_RETRY_MS = 5000;
 const MAX_RETRY_MS = 300_000;
 
-/** What every unit on the machine shares. */
-export interface Host {
-  layout: Layout;
-  files: UnitFiles;
-  archives: Archives;
-  tools: ToolServer;
-  journal: Journal;
-  gateway: string;
-  bootId: string;
+/** What to do with the lock. A quiet hook is routine, and is not shown unless it gets in the way. */
+export interface Work {
+  hook: Hook;
+  quiet: boolean;
+  job?: Job;
+  run(signal: AbortSignal): Promise<void>;
 }
 
-/** One unit on this machine: its state, its timers, and running one hook for it. */
+export interface Neighbourhood {
+  /** Of every unit on the machine. */
+  states(): UnitState[];
+  onChange(): void;
+}
+
+/** One unit on this machine: its state, its timers, and what it wants the lock for. */
 export class Unit {
   #state: UnitState;
+  #linked = false;
+  #storedSequence = 0;
   #retryAt = performance.now() + FIRST_RETRY_MS;
   #retryAskedFor = false;
   #lastUpdateStatus = performance.now();
+  readonly #lease: Lease;
+  readonly #courier: Courier;
+  readonly #toldBags: ToldBags;
+  readonly #runner: Runner;
 
   constructor(
     state: UnitState,
     private readonly host: Host,
-    private readonly onChange: () => void,
+    private readonly machine: Neighbourhood,
   ) {
     this.#state = state;
+    this.#lease = new Lease(host.operator, state.id);
+    this.#courier = new Courier(host.operator, state.id, {
+      onReady: () => machine.onChange(),
+      onError: (message) => this.#log('ERROR', `the operator has not stored the unit's data: ${message}`),
+    });
+    this.#toldBags = new ToldBags(host.layout.unit(state.name).bags);
+    this.#runner = new Runner(this.#services(), host);
     if (state.running) {
-      const { hook, contextId } = state.running;
+      const { event, contextId } = state.running;
       killHook(contextId);
-      this.#become(failed(state, this.#runOf(hook), `hook "${hook}" was cut short when the agent stopped`));
+      const message = `hook "${hookName(event)}" was cut short when the agent stopped`;
+      this.#become(failed(state, runOf(state, event, this.#surroundings()), message));
     }
   }
 
@@ -55,121 +79,152 @@ export class Unit {
 
   takeGoal(unit: UnitGoal, goal: Goal): void {
     const before = this.#state;
+    [this.#linked, this.#storedSequence] = [true, unit.storedSequence];
     // A request to skip waits for the end of a run, whose result would otherwise undo it.
-    const request = before.running && before.failure ? { ...unit, skipHook: undefined } : unit;
-    this.#become(withGoal(before, request, goal, this.host.bootId));
-    if (this.#state.handledRetry !== before.handledRetry && before.failure) this.#retryAskedFor = true;
+    const request = this.#runner.context && before.failure ? { ...unit, skipHook: undefined } : unit;
+    this.#become(withGoal(before, request, goal, this.#surroundings()));
+    if (this.#state.handledRetry !== before.handledRetry && this.#state.failure) this.#retryAskedFor = true;
+  }
+
+  unlink(): void {
+    this.#linked = false;
   }
 
   /** A unit that the goal does not list runs nothing, and loses nothing. */
   suspend(): void {
+    this.unlink();
     this.#become({ ...this.#state, paused: true });
   }
 
-  /** The hook to queue for. A quiet one is routine, and is not shown unless it gets in the way. */
-  wanted(): { hook: Hook; quiet: boolean } | undefined {
-    const now = performance.now();
-    const timers = { retryDue: this.#retryAskedFor || now >= this.#retryAt, updateStatusDue: now >= this.#updateAt() };
-    const hook = nextHook(this.#state, this.host.bootId, timers);
-    if (!hook || this.#awaitsArchive()) return undefined;
-    return { hook, quiet: !this.#retryAskedFor && (hook === 'update-status' || this.#state.failure !== undefined) };
+  forgetReboot(): void {
+    this.#become({ ...this.#state, rebootFrom: undefined });
   }
 
-  fetchCharm(): void {
-    const { release, paused } = this.#state;
-    if (release && !paused && needsFiles(this.#state)) this.host.archives.fetch(release.archiveSha256, this.onChange);
+  /** Starts what needs no lock: downloading the charm, and sending the last commit. */
+  runErrands(): void {
+    const { release, paused, sequence } = this.#state;
+    if (!this.#linked) return;
+    if (sequence > this.#storedSequence) this.#courier.offer(latestCommit(this.#state));
+    if (release && !paused && needsFiles(this.#state))
+      this.host.archives.fetch(release.archiveSha256, () => this.machine.onChange());
   }
 
-  /** When the passing of time alone will next give it a hook to run. */
+  /** What to queue for. `job` is the first that waits for this unit. */
+  wanted(job: Job | undefined): Work | undefined {
+    const event = this.#nextHook();
+    if (job && takesJob(this.#state, event))
+      return { hook: describeJob(job), quiet: false, job, run: (signal) => this.#runner.runJob(job, signal) };
+    if (!event || this.#awaitsArchive()) return undefined;
+    const term = event.kind === 'leader-elected' ? leadingTerm(this.#state) : undefined;
+    if (term !== undefined && !this.#lease.seek(term, () => this.machine.onChange())) return undefined;
+    return {
+      hook: hookName(event),
+      quiet: !this.#retryAskedFor && (event.kind === 'update-status' || this.#state.failure !== undefined),
+      run: (signal) => (term === undefined ? this.#runHook(event, signal) : this.#runElected(term, signal)),
+    };
+  }
+
+  /** When the passing of time alone may next give it a hook to run. */
   nextTimer(): number {
-    return this.#state.failure ? this.#retryAt : this.#updateAt();
-  }
-
-  async run(hook: Hook, signal: AbortSignal): Promise<void> {
-    const run = this.#runOf(hook);
-    this.#retryAskedFor = false;
-    const outcome = await this.#execute(run, signal).catch((error: Error): Outcome => ({
-      result: 'failed',
-      message: `hook "${hook}" could not run: ${error.message}`,
-    }));
-    if (outcome.result === 'succeeded') {
-      this.#log('INFO', `ran ${hook} hook`);
-      this.#become(succeeded(this.#state, run));
-    } else {
-      this.#log('ERROR', outcome.message);
-      const after = outcome.result === 'killed' ? killed : failed;
-      this.#become(after(this.#state, run, outcome.message.slice(0, MAX_TEXT_LENGTH)));
-    }
-    const backoff = Math.min(FIRST_RETRY_MS * 2 ** ((this.#state.failure?.attempts ?? 1) - 1), MAX_RETRY_MS);
-    this.#retryAt = performance.now() + backoff * (0.9 + Math.random() / 10);
-    if (hook === 'update-status' || hook === 'start') this.#lastUpdateStatus = performance.now();
+    if (this.#state.failure) return this.#retryAt;
+    const [now, world] = [performance.now(), this.#surroundings()];
+    const secretTimes = secretHooks(this.#state, world).map(({ due }) => now + due - world.now);
+    return Math.min(...[this.#updateAt(), ...secretTimes].filter((time) => time > now));
   }
 
   report(): UnitReport {
-    const { id, admitted, release, failure, charmDigest, configHash, workload, version } = this.#state;
+    const { id, admitted, release, failure, charmDigest, configHash, workload, version, dying, led } = this.#state;
+    const world = this.#surroundings();
     const fetching = this.#awaitsArchive();
     const fetchError = fetching && release ? this.host.archives.error(release.archiveSha256) : undefined;
     return {
       id,
       admitted,
-      phase: this.#phase(fetching),
+      phase: this.#phase(fetching, world),
       charmDigest,
       configHash,
       workload,
       version,
-      failure: failure && { hook: failure.hook, message: failure.message },
+      failure: failure && { hook: hookName(failure.event), message: failure.message },
       fetchError: fetchError?.slice(0, MAX_TEXT_LENGTH),
+      settledRelations: settledRelations(this.#state, world),
+      resigned: dying && this.#runner.context?.term === undefined && (led?.sequence ?? 0) <= world.storedSequence,
+      ports: sortedRanges(this.#state.kept.ports),
       handledRetry: this.#state.handledRetry,
       handledSkipHook: this.#state.handledSkipHook,
     };
   }
 
-  #phase(fetching: boolean): UnitReport['phase'] {
+  #phase(fetching: boolean, world: Surroundings): UnitReport['phase'] {
     const state = this.#state;
-    if (isDead(state)) return 'dead';
+    if (isTornDown(state) && state.sequence <= world.storedSequence) return 'dead';
     if (!state.release) return 'new';
     if (fetching) return 'fetching';
-    const working = state.running !== undefined && state.running.hook !== 'update-status';
-    return working || state.dying || owedHook(state, this.host.bootId) ? 'busy' : 'settled';
+    return isSettled(state, world) ? 'settled' : 'busy';
   }
 
-  async #execute({ hook, release }: Run, signal: AbortSignal): Promise<Outcome> {
-    const { layout, files, archives, tools, gateway } = this.host;
-    const contextId = `${this.#state.name.replace('/', '-')}-${hook}-${randomBytes(8).toString('hex')}`;
-    const archive = needsFiles(this.#state) && release ? archives.path(release.archiveSha256) : undefined;
-    // Unlike later saves, this one must succeed: a hook that ran unrecorded could be lost in a crash.
-    this.#state = { ...begun(this.#state, hook, contextId), ...(archive && { unpacked: undefined }) };
-    files.save(this.#state);
-    if (archive) {
-      await files.unpack(this.#state.name, archive);
-      this.#state = { ...this.#state, unpacked: release?.charmDigest };
-    }
-    return tools.during(contextId, this.#toolContext(release?.config ?? {}), () =>
-      runHookProcess({
-        hook,
-        contextId,
-        signal,
-        charmFolder: layout.unit(this.#state.name).charm,
-        runFolder: layout.run,
-        environment: hookEnvironment(this.#state, hook, { layout, gateway, contextId }),
-        onOutput: (stream, line) => this.#log(stream === 'stdout' ? 'DEBUG' : 'WARNING', line, hook),
-      }),
-    );
+  #nextHook(): HookEvent | undefined {
+    const now = performance.now();
+    const timers = { retryDue: this.#retryAskedFor || now >= this.#retryAt, updateStatusDue: now >= this.#updateAt() };
+    return nextHook(this.#state, this.#surroundings(), timers);
   }
 
-  /** What a tool sets is reported at once, and saved when the hook ends, however it ends. */
-  #toolContext(config: ToolContext['config']): ToolContext {
-    const set = (change: Partial<UnitState>): void => {
-      this.#state = { ...this.#state, ...change };
-      this.onChange();
-    };
+  /** The lease that let it queue may have run out in the line. */
+  async #runElected(term: number, signal: AbortSignal): Promise<void> {
+    const event = (await this.#lease.confirm(term)) && !signal.aborted ? this.#nextHook() : undefined;
+    if (event?.kind === 'leader-elected' && leadingTerm(this.#state) === term) await this.#runHook(event, signal);
+  }
+
+  async #runHook(event: HookEvent, signal: AbortSignal): Promise<void> {
+    this.#retryAskedFor = false;
+    await this.#runner.runHook(event, signal);
+    const backoff = Math.min(FIRST_RETRY_MS * 2 ** ((this.#state.failure?.attempts ?? 1) - 1), MAX_RETRY_MS);
+    this.#retryAt = performance.now() + backoff * (0.9 + Math.random() / 10);
+    if (event.kind === 'update-status' || event.kind === 'start') this.#lastUpdateStatus = performance.now();
+  }
+
+  #surroundings(): Surroundings {
+    const { boot, network, board } = this.host;
+    const { principal } = this.#state;
     return {
-      config,
-      workload: () => this.#state.workload,
-      setWorkload: (workload) => set({ workload, workloadSetByCharm: true }),
-      setVersion: (version) => set({ version }),
+      bootId: boot.id,
+      now: Date.now(),
+      addresses: network.addresses(),
+      linked: this.#linked,
+      storedSequence: this.#storedSequence,
+      principalInstalled:
+        principal !== undefined && this.machine.states().some(({ name, installed }) => name === principal && installed),
+      topic: (name) => board.topic(name),
+    };
+  }
+
+  #services(): Runnable {
+    const { layout, archives, operator, isLocal } = this.host;
+    const paths = layout.unit(this.#state.name);
+    return {
+      operator,
+      toldBags: this.#toldBags,
+      state: () => this.#state,
+      change: (state) => this.#change(state),
+      finish: (state) => {
+        this.#become(state, true);
+        this.runErrands();
+      },
+      surroundings: () => this.#surroundings(),
+      confirmLease: (term) => this.#lease.confirm(term),
+      neighbours: () => this.machine.states().filter(({ id }) => id !== this.#state.id),
+      storageLocation: (id) => (!isLocal && declaredLocation(this.#state, id)) || join(paths.storage, id),
+      placeResource: (name, resource) => placeResource(archives, paths.resources, name, resource),
       log: (level, message) => this.#log(level, message, 'juju-log'),
     };
+  }
+
+  /** What a tool sets is reported at once. It is saved when the hook ends, however it ends; a commit, before it is sent. */
+  #change(state: UnitState): void {
+    if (state === this.#state) return;
+    if (state.sequence === this.#state.sequence) this.#state = state;
+    else this.#become(state);
+    this.machine.onChange();
   }
 
   #awaitsArchive(): boolean {
@@ -183,16 +238,13 @@ export class Unit {
     return this.#lastUpdateStatus + (this.#state.release?.updateStatusSeconds ?? Infinity) * 1000;
   }
 
-  #runOf(hook: Hook): Run {
-    return { hook, release: this.#state.release, bootId: this.host.bootId };
-  }
-
-  #become(state: UnitState): void {
-    const changed = !isDeepStrictEqual(state, this.#state);
-    this.#state = state;
+  #become(next: UnitState, mustSave = false): void {
+    const before = this.#state;
+    const state = (this.#state = this.#runner.context ? next : upkeep(next, this.#surroundings()));
     if (!state.failure) this.#retryAskedFor = false;
     try {
-      if (changed && state.admitted) this.host.files.save(state);
+      if (state.admitted && (mustSave || !isDeepStrictEqual(state, before))) this.host.files.save(state);
+      for (const id of Object.keys(before.relations)) if (!state.relations[id]) this.#toldBags.forget(id);
     } catch (error) {
       // The next hook tries again before it starts, and fails with this cause.
       this.#log('ERROR', `cannot save the unit's state: ${(error as Error).message}`);

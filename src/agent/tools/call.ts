@@ -1,5 +1,6 @@
-import { writeFileSync } from 'node:fs';
+import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { lookUp } from '../records.js';
 import { type Flags, parseArguments, UsageError } from './arguments.js';
 import type { ToolContext } from './context.js';
 import { formatOutput } from './format.js';
@@ -10,6 +11,7 @@ export interface ToolCall {
   args: string[];
   /** The caller's working directory. */
   folder: string;
+  readInput(): Promise<Buffer>;
 }
 
 export interface ToolResult {
@@ -18,29 +20,51 @@ export interface ToolResult {
   stderr: string;
 }
 
+const MAX_INPUT_BYTES = 16 * 1024 * 1024;
+
 const COMMON_FLAGS: Flags = {
   help: { type: 'boolean', short: 'h' },
   format: { type: 'string' },
   output: { type: 'string', short: 'o' },
 };
 
-export function callTool({ tool: name, args: words, folder }: ToolCall, context: ToolContext): ToolResult {
+export async function callTool(call: ToolCall, context: ToolContext): Promise<ToolResult> {
+  const { tool: name, args: words, folder } = call;
   try {
-    const tool = Object.hasOwn(tools, name) ? tools[name] : undefined;
+    const tool = lookUp(tools, name);
     if (!tool) throw new UsageError(`unknown hook tool "${name}"`);
     const args = parseArguments(words, { ...COMMON_FLAGS, ...tool.flags });
-    const usage = `Usage: ${name} ${tool.usage}`;
-    if (args.isOn('help')) return { code: 0, stdout: `${usage}\n`, stderr: '' };
+    const usage = `Usage: ${name} ${tool.usage}`.trim();
+    if (args.isOn('help')) return { code: 0, stdout: `${usage}\n${tool.help?.(context) ?? ''}`, stderr: '' };
     const [least, most] = tool.arity;
     const count = args.positionals.length;
     if (count < least || count > most)
       throw new UsageError(`too ${count < least ? 'few' : 'many'} arguments. ${usage}`);
-    const value = tool.run(args, context);
-    const printed = value === undefined ? '' : formatOutput(value, args.text('format') ?? 'smart');
+    const value = await tool.run(args, context, (path) => readNamed(path, call));
+    const format = args.text('format') ?? 'smart';
+    const text = value === undefined ? '' : formatOutput(value, format);
+    const printed = tool.bare && format === 'smart' ? text.slice(0, -1) : text;
     const file = args.text('output');
     if (file !== undefined) writeFileSync(resolve(folder, file), printed);
     return { code: 0, stdout: file === undefined ? printed : '', stderr: '' };
   } catch (error) {
-    return { code: error instanceof UsageError ? 2 : 1, stdout: '', stderr: `ERROR ${(error as Error).message}\n` };
+    return failure(error);
   }
+}
+
+export function failure(error: unknown): ToolResult {
+  return { code: error instanceof UsageError ? 2 : 1, stdout: '', stderr: `ERROR ${(error as Error).message}\n` };
+}
+
+async function readNamed(path: string, call: ToolCall): Promise<Buffer> {
+  // To the agent, /dev/stdin is its own.
+  return path === '-' || path === '/dev/stdin' ? call.readInput() : readInputFile(resolve(call.folder, path));
+}
+
+/** It refuses a pipe or a device, on which the agent could wait for ever. */
+export function readInputFile(path: string): Buffer {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats?.isFile()) throw new Error(`${path} is missing or is no regular file; use - for standard input`);
+  if (stats.size > MAX_INPUT_BYTES) throw new Error('the limit for the input of a hook tool is 16 MiB');
+  return readFileSync(path);
 }

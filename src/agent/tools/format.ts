@@ -1,7 +1,7 @@
 import { stringify } from 'yaml';
 import { UsageError } from './arguments.js';
 
-export type Output = string | number | bigint | boolean | null | Output[] | { [key: string]: Output };
+export type Output = string | number | bigint | boolean | null | Output[] | { [key: string]: Output | undefined };
 
 /** Prints a tool's result as Juju's `--format` does. */
 export function formatOutput(value: Output, format: string): string {
@@ -19,7 +19,7 @@ export function formatOutput(value: Output, format: string): string {
 
 /** Charms read YAML 1.1, where a bare `on` or `010` is not a string. */
 function toYaml(value: Output): string {
-  return stringify(value, { version: '1.1', lineWidth: 0, sortMapEntries: true });
+  return stringify(value, { version: '1.1', lineWidth: 0, sortMapEntries: true, aliasDuplicateObjects: false });
 }
 
 /** `JSON.stringify`, but with 64-bit integers. */
@@ -27,6 +27,8 @@ function toJson(value: Output): string {
   if (typeof value === 'bigint') return value.toString();
   if (value === null || typeof value !== 'object') return JSON.stringify(value);
   if (Array.isArray(value)) return `[${value.map(toJson).join(',')}]`;
-  const members = Object.entries(value).map(([key, member]) => `${JSON.stringify(key)}:${toJson(member)}`);
+  const members = Object.entries(value).flatMap(([key, member]) =>
+    member === undefined ? [] : `${JSON.stringify(key)}:${toJson(member)}`,
+  );
   return `{${members.join(',')}}`;
 }

@@ -24,6 +24,9 @@ read -r answer <&3
 eval "$answer"
 `;
 
+/** An answer that asks for the caller's standard input, and waits for the next. So only a call that needs it pays. */
+export const SEND_INPUT = 'command -p cat >|"$d/$n.input";echo $n >>"$d/calls";read -r answer <&3;eval "$answer"';
+
 /** Shell code that has the effect of `result`. */
 export function toShell({ code, stdout, stderr }: ToolResult): string {
   const print = (text: string, redirect: string): string => (text === '' ? '' : `printf %s ${quote(text)}${redirect};`);

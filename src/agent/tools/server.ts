@@ -10,22 +10,29 @@ import {
   writeSync,
 } from 'node:fs';
 import { join } from 'node:path';
-import { makeFifos, readFifo } from '../fifo.js';
+import { eachLine, makeFifos, openFifo } from '../fifo.js';
 import type { Layout } from '../layout.js';
-import { callTool, type ToolResult } from './call.js';
+import { callTool, failure, readInputFile, type ToolResult } from './call.js';
 import type { ToolContext } from './context.js';
-import { quote, SLOTS, TOOL_SCRIPT, toShell } from './script.js';
+import { quote, SEND_INPUT, SLOTS, TOOL_SCRIPT, toShell } from './script.js';
 import { tools } from './table.js';
 
 /** The shell reads a FIFO byte by byte, so a longer answer is quicker from a file. */
 const MAX_INLINE_ANSWER = 120;
 const SWEEP_MS = 5;
 
+interface Call {
+  slot: number;
+  onRing?: () => void;
+}
+
 /** The agent's end of the hook tools. `script.ts` describes the exchange. */
 export class ToolServer {
   readonly #folder: string;
   /** Slots whose caller has its answer, and may not have exited yet. */
   readonly #answered = new Set<number>();
+  /** The calls under way. One that has asked for standard input waits for its slot to ring again. */
+  readonly #calls = new Map<number, Call>();
   #sweepTimer: NodeJS.Timeout | undefined;
   #current: { id: string; context: ToolContext } | undefined;
 
@@ -40,7 +47,7 @@ export class ToolServer {
     await makeFifos([calls, ...Array.from({ length: SLOTS }, (_, slot) => join(run, `${slot}.bell`))]);
     const server = new ToolServer(run);
     // Open for writing too, so that the FIFO does not end each time its last caller leaves.
-    readFifo(calls, 'O_RDWR', (line) => server.#serve(Number(line)));
+    eachLine(openFifo(calls, 'O_RDWR'), (line) => void server.#serve(Number(line)));
     return server;
   }
 
@@ -56,24 +63,36 @@ export class ToolServer {
     }
   }
 
-  #serve(slot: number): void {
-    const bell = this.#openBell(slot);
-    if (bell === undefined) return this.#freeIfIdle(slot);
-    try {
-      writeSync(bell, `${this.#answer(slot)}\n`);
-    } catch {
-      // The caller has gone.
-    } finally {
-      closeSync(bell);
-    }
+  async #serve(slot: number): Promise<void> {
+    const earlier = this.#calls.get(slot);
+    if (earlier) return earlier.onRing?.();
+    const call = { slot };
+    this.#calls.set(slot, call);
+    const result = await this.#result(call).catch(failure);
+    // Its caller has died, and the slot may be another's by now.
+    if (this.#calls.get(slot) !== call) return;
+    this.#calls.delete(slot);
+    this.#tell(slot, this.#answer(slot, result));
     this.#sweep();
     this.#answered.add(slot);
     this.#sweepSoon();
   }
 
-  #answer(slot: number): string {
+  #tell(slot: number, line: string): void {
+    const bell = this.#openBell(slot);
+    if (bell === undefined) return;
     try {
-      const answer = toShell(this.#result(slot));
+      writeSync(bell, `${line}\n`);
+    } catch {
+      // The caller has gone.
+    } finally {
+      closeSync(bell);
+    }
+  }
+
+  #answer(slot: number, result: ToolResult): string {
+    try {
+      const answer = toShell(result);
       if (answer.length <= MAX_INLINE_ANSWER && !answer.includes('\n')) return answer;
       writeFileSync(this.#path(slot, 'answer'), answer);
       return `. ${quote(this.#path(slot, 'answer'))}`;
@@ -82,12 +101,25 @@ export class ToolServer {
     }
   }
 
-  #result(slot: number): ToolResult {
-    const [id, folder = '', tool = '', ...args] = readFileSync(this.#path(slot, 'call'), 'utf8')
+  async #result(call: Call): Promise<ToolResult> {
+    const [id, folder = '', tool = '', ...args] = readFileSync(this.#path(call.slot, 'call'), 'utf8')
       .split('\0')
       .slice(0, -1);
     if (!this.#current || id !== this.#current.id) throw new Error('the hook that this call belongs to has ended');
-    return callTool({ tool, args, folder }, this.#current.context);
+    return callTool({ tool, args, folder, readInput: () => this.#readInput(call) }, this.#current.context);
+  }
+
+  async #readInput(call: Call): Promise<Buffer> {
+    await new Promise<void>((resolve) => {
+      call.onRing = resolve;
+      if (this.#calls.get(call.slot) === call) this.#tell(call.slot, SEND_INPUT);
+    });
+    const file = this.#path(call.slot, 'input');
+    try {
+      return readInputFile(file);
+    } finally {
+      rmSync(file, { force: true });
+    }
   }
 
   #sweep(): void {
@@ -107,6 +139,7 @@ export class ToolServer {
     const bell = this.#openBell(slot);
     if (bell !== undefined) return closeSync(bell);
     this.#answered.delete(slot);
+    this.#calls.delete(slot);
     for (const file of ['answer', 'call'] as const) rmSync(this.#path(slot, file), { force: true });
   }
 
@@ -119,7 +152,7 @@ export class ToolServer {
     }
   }
 
-  #path(slot: number, file: 'call' | 'bell' | 'answer'): string {
+  #path(slot: number, file: 'call' | 'bell' | 'answer' | 'input'): string {
     return join(this.#folder, `${slot}.${file}`);
   }
 }

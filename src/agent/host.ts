@@ -1,0 +1,25 @@
+import type { Archives } from './archives.js';
+import type { Board } from './board.js';
+import type { Boot } from './boot.js';
+import type { Journal } from './journal.js';
+import type { Layout } from './layout.js';
+import type { Operator } from './link.js';
+import type { Network } from './network.js';
+import type { ToolServer } from './tools/server.js';
+import type { UnitFiles } from './unit-files.js';
+
+/** What every unit on the machine shares. */
+export interface Host {
+  layout: Layout;
+  files: UnitFiles;
+  archives: Archives;
+  tools: ToolServer;
+  journal: Journal;
+  operator: Operator;
+  board: Board;
+  network: Network;
+  boot: Boot;
+  gateway: string;
+  /** The instance is a folder on someone's computer, and nothing outside that folder is its to change. */
+  isLocal: boolean;
+}

@@ -1,0 +1,100 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { closeSync, existsSync, openSync, readFileSync, unlinkSync } from 'node:fs';
+import type { Socket } from 'node:net';
+import { join, relative } from 'node:path';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import { makeFifos, openFifo } from './fifo.js';
+import { killHook } from './kill-hook.js';
+
+/** How long to wait for the last output when a daemon that was left behind keeps the pipes open. */
+const DRAIN_MS = 25;
+
+export type Stream = 'stdout' | 'stderr';
+
+/** Where a hook, an action or a command runs. */
+export interface Place {
+  folder: string;
+  runFolder: string;
+  contextId: string;
+  environment: NodeJS.ProcessEnv;
+  signal: AbortSignal;
+}
+
+export interface Exit {
+  code: number | null;
+  killedBy: NodeJS.Signals | null;
+  /** Waits for the rest of its output. */
+  drained(): Promise<void>;
+}
+
+/** The charm's program for `hooks/<name>` or `actions/<name>`, if it has one. */
+export function charmProgram(charmFolder: string, path: string): string | undefined {
+  return ['dispatch', path].map((each) => join(charmFolder, each)).find(existsSync);
+}
+
+/** Waits for the process to exit, not for its pipes to close. It throws, saying why, if the program cannot start. */
+export async function runProcess(
+  [program, ...args]: [string, ...string[]],
+  { folder, runFolder, contextId, environment, signal }: Place,
+  listen: (stream: Stream, pipe: Socket) => void,
+): Promise<Exit> {
+  // Node's own "pipes" are sockets, on which a script's `>/dev/stderr` fails.
+  const streams = (['stdout', 'stderr'] as const).map((name) => ({
+    name,
+    path: join(runFolder, `${contextId}.${name}`),
+  }));
+  await makeFifos(streams.map(({ path }) => path));
+  const pipes = streams.map(({ name, path }) => {
+    const reader = openFifo(path, 'O_RDONLY');
+    listen(name, reader);
+    const writer = openSync(path, 'w');
+    unlinkSync(path);
+    return { writer, closed: new Promise((resolve) => reader.on('close', resolve)) };
+  });
+  const drained = async (): Promise<void> => {
+    await Promise.race([Promise.all(pipes.map(({ closed }) => closed)), sleep(DRAIN_MS).then(() => nextTurn())]);
+  };
+
+  let stop = (): void => {};
+  try {
+    if (signal.aborted) return { code: null, killedBy: 'SIGKILL', drained };
+    const stdio = ['ignore' as const, ...pipes.map(({ writer }) => writer)];
+    const child = spawn(program, args, { cwd: folder, env: environment, stdio });
+    stop = () => killHook(contextId, child.pid);
+    signal.addEventListener('abort', stop);
+    const exited = once(child, 'exit') as Promise<[number | null, NodeJS.Signals | null]>;
+    closeWriters(pipes);
+    const [code, killedBy] = await exited;
+    return { code, killedBy, drained };
+  } catch (cause) {
+    throw new Error(whyNot(cause, program, folder), { cause });
+  } finally {
+    signal.removeEventListener('abort', stop);
+    closeWriters(pipes);
+  }
+}
+
+export function describeExit({ code, killedBy }: Pick<Exit, 'code' | 'killedBy'>): string {
+  return killedBy ? `was killed by ${killedBy}` : `failed with exit code ${code}`;
+}
+
+function closeWriters(pipes: { writer: number }[]): void {
+  for (const pipe of pipes.filter(({ writer }) => writer >= 0)) {
+    closeSync(pipe.writer);
+    pipe.writer = -1;
+  }
+}
+
+function whyNot(error: unknown, program: string, folder: string): string {
+  const { code, message } = error as NodeJS.ErrnoException;
+  const name = relative(folder, program);
+  if (code === 'EACCES') return `${name} is not executable`;
+  // Node's own words for this quote the argument.
+  if (code === 'ERR_INVALID_ARG_VALUE') return 'it holds a NUL character';
+  if (code !== 'ENOENT' || !existsSync(program) || !existsSync(folder)) return message;
+  // The file is there, so what is missing is its interpreter.
+  const [first = ''] = readFileSync(program, 'utf8').split('\n', 1);
+  if (first.endsWith('\r')) return `${name} has Windows line endings`;
+  return `the interpreter of ${name} is missing (${first.slice(0, 200)})`;
+}

@@ -1,0 +1,27 @@
+import { mkdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import writeFileAtomic from 'write-file-atomic';
+import { JUJU_VERSION } from './environment.js';
+import type { Layout } from './layout.js';
+import { quote } from './tools/script.js';
+
+const ARCHITECTURES: Record<string, string> = { x64: 'amd64', ppc64: 'ppc64el' };
+
+/** Puts `juju-exec`, and its older name, in `folder`. It carries all that it needs, since cron gives it nothing. */
+export async function installExec(folder: string, { run }: Layout): Promise<void> {
+  const client = [process.execPath, process.argv[1] ?? '', 'juju-exec', run].map(quote).join(' ');
+  for (const name of ['juju-exec', 'juju-run']) await install(folder, name, `exec ${client} "$@"`);
+}
+
+/** charm-helpers learns the version of Juju by running this. */
+export async function installJujud({ root }: Layout, machineId: string): Promise<void> {
+  const version = `${JUJU_VERSION}-ubuntu-${ARCHITECTURES[process.arch] ?? process.arch}`;
+  const refusal = 'echo "ERROR this jujud knows only the command version" >&2; exit 2';
+  const folder = join(root, 'tools', `machine-${machineId.replaceAll('/', '-')}`);
+  await install(folder, 'jujud', `[ "$1" = version ] || { ${refusal}; }\necho ${version}`);
+}
+
+async function install(folder: string, name: string, code: string): Promise<void> {
+  await mkdir(folder, { recursive: true });
+  await writeFileAtomic(join(folder, name), `#!/bin/sh\n${code}\n`, { mode: 0o755, fsync: false });
+}

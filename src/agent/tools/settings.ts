@@ -1,0 +1,60 @@
+import { parse } from 'yaml';
+import { z } from 'zod';
+import type { Bag } from '../../protocol/data.js';
+import { lookUp } from '../records.js';
+import { type Arguments, UsageError } from './arguments.js';
+import type { Output } from './format.js';
+import type { ReadFile } from './tool.js';
+
+const SettingsFile = z.record(z.string(), z.union([z.string(), z.number(), z.boolean(), z.null()])).nullish();
+
+export function parsePairs(words: string[]): [string, string][] {
+  return words.map((word, index) => {
+    const at = word.indexOf('=');
+    // The word itself may be a password.
+    if (at < 1) throw new UsageError(`expected key=value, but setting ${index + 1} is not of that form`);
+    return [word.slice(0, at), word.slice(at + 1)];
+  });
+}
+
+/** The settings of `--file`, then those of `words`, which override them. A null is an empty string. */
+export async function readSettings(args: Arguments, words: string[], readFile: ReadFile): Promise<Bag> {
+  const [file, pairs] = [args.text('file'), parsePairs(words)];
+  const fromFile = file === undefined ? [] : parseSettingsFile((await readFile(file)).toString());
+  return Object.fromEntries([...fromFile, ...pairs]);
+}
+
+function parseSettingsFile(text: string): [string, string][] {
+  const { success, data } = SettingsFile.safeParse(parseDocument(text.replace(/^\uFEFF/, '')));
+  if (!success) throw new Error('the file must hold a YAML or JSON map of strings');
+  return Object.entries(data ?? {}).map(([key, value]) => [key, String(value ?? '')]);
+}
+
+function parseDocument(text: string): unknown {
+  try {
+    // Much quicker, and it is what current charms send.
+    return JSON.parse(text);
+  } catch {
+    return parseYaml(text);
+  }
+}
+
+/** Every scalar but null stays as it was written, so `010` and `yes` are kept. */
+function parseYaml(text: string): unknown {
+  try {
+    return parse(text, { schema: 'failsafe', customTags: ['null'], uniqueKeys: false, logLevel: 'error' });
+  } catch (cause) {
+    const [summary = ''] = (cause as Error).message.split('\n');
+    throw new Error(`the file is not valid YAML: ${summary.replace(/:$/, '')}`, { cause });
+  }
+}
+
+/** An empty value deletes its key. */
+export function merged(bag: Bag | undefined, settings: Bag): Bag {
+  return Object.fromEntries(Object.entries({ ...bag, ...settings }).filter(([, value]) => value !== ''));
+}
+
+/** One value, or all of them for `-` or no key. */
+export function pick(bag: Bag, key: string | undefined): Output {
+  return key === undefined || key === '-' ? bag : (lookUp(bag, key) ?? null);
+}
