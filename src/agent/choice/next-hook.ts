@@ -31,7 +31,7 @@ function needsLink(event: HookEvent): boolean {
 }
 
 /** The most urgent first. */
-function* owedHooks(state: UnitState, world: Surroundings): Generator<HookEvent> {
+function* owedHooks(state: UnitState, world: Surroundings): Generator<HookEvent, void> {
   const { release, startedIn } = state;
   if (state.dying) return yield* teardownHooks(state, world);
   if (!release) return;
@@ -56,14 +56,14 @@ function* owedHooks(state: UnitState, world: Surroundings): Generator<HookEvent>
   yield* relationHooks(state, world, true);
 }
 
-function* teardownHooks(state: UnitState, world: Surroundings): Generator<HookEvent> {
+function* teardownHooks(state: UnitState, world: Surroundings): Generator<HookEvent, void> {
   for (const storage of Object.keys(state.attached)) yield { kind: 'storage-detaching', storage };
   yield* relationHooks(state, world, true);
   if (state.startedIn !== undefined) yield { kind: 'stop' };
   if (state.installed) yield { kind: 'remove' };
 }
 
-function* relationHooks(state: UnitState, world: Surroundings, created: boolean): Generator<HookEvent> {
+function* relationHooks(state: UnitState, world: Surroundings, created: boolean): Generator<HookEvent, void> {
   for (const relation of Object.values(state.relations)) {
     const event = relation.created === created && relationHook(state, relation, world);
     if (event) yield event;
