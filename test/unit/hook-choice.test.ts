@@ -230,6 +230,19 @@ class Simulation {
 
 const memberOf = ({ goal }: FarSide, number: number) => `${goal.remoteApplication}/${number}`;
 
+/** A hook fails on a new bag, the bag is put back, and an edit of the config clears the failure. */
+function flap(sim: Simulation, index: number, number: number) {
+  const [{ members }, name] = [sim.side(index), memberOf(sim.side(index), number)];
+  members.set(name, { value: 'good' });
+  sim.settle();
+  members.set(name, { value: 'bad' });
+  sim.sync();
+  sim.begin();
+  sim.finish(false);
+  members.set(name, { value: 'good' });
+  sim.model.config++;
+}
+
 /** Each takes three small numbers, so that values repeat and go back to what they were. */
 const STEPS: Record<string, [weight: number, (sim: Simulation, a: number, b: number, c: number) => unknown]> = {
   'run a hook': [30, (sim) => (sim.finish(true), sim.begin() && sim.finish(true))],
@@ -237,6 +250,7 @@ const STEPS: Record<string, [weight: number, (sim: Simulation, a: number, b: num
   'fail the hook': [5, (sim) => (sim.begin(), sim.finish(false))],
   'write a bag': [14, (sim, a, b, c) => sim.side(a).members.set(memberOf(sim.side(a), b), { value: `${c}` })],
   'write an application bag': [4, (sim, a, b) => (sim.side(a).application = { value: `${b}` })],
+  flap: [1, flap],
   'plan a unit': [1, (sim, a) => sim.side(a).members.set(memberOf(sim.side(a), 9), undefined)],
   'remove a unit': [4, (sim, a, b) => sim.side(a).members.delete(memberOf(sim.side(a), b))],
   relate: [3, (sim, a) => sim.relate(a === 0 ? 'juju-info' : 'db')],
