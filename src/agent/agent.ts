@@ -148,7 +148,7 @@ export class Agent {
     const lock = this.#lock.report(now);
     this.#history.noteStatuses(this.#states(), lock);
 
-    const timers = [this.#lock, ...this.#units.values()].map((each) => each.nextTimer());
+    const timers = [this.#lock, ...this.#units.values()].map((each) => each.nextTimer(now));
     const soonest = timers.reduce((best, time) => (time > now && time < best ? time : best), now + MAX_TIMER_MS);
     clearTimeout(this.#stepTimer);
     this.#stepTimer = setTimeout(this.#step, soonest - now + 1);

@@ -124,12 +124,12 @@ export class Unit {
     };
   }
 
-  /** When the passing of time alone may next give it a hook to run. */
-  nextTimer(): number {
+  /** When, later than `after`, the passing of time alone may next give it a hook to run. */
+  nextTimer(after: number): number {
     if (this.#state.failure) return this.#retryAt;
     const [now, world] = [performance.now(), this.#surroundings()];
     const secretTimes = secretHooks(this.#state, world).map(({ due }) => now + due - world.now);
-    return Math.min(...[this.#updateAt(), ...secretTimes].filter((time) => time > now));
+    return Math.min(...[this.#updateAt(), ...secretTimes].filter((time) => time > after));
   }
 
   report(): UnitReport {

@@ -1,11 +1,15 @@
 import { lookUp, without } from '../records.js';
 import { type Arguments, UsageError } from './arguments.js';
 import type { ToolContext } from './context.js';
-import { SWITCH, TEXT, type Tools } from './tool.js';
+import { SWITCH, TEXT, type Tool, type Tools } from './tool.js';
 
 const EVERY_ENDPOINT = '*';
 const MAX_RANGES = 1024;
-const USAGE = '[--endpoints a,b] <port[/protocol] | from-to[/protocol] | icmp>';
+const TAKES_RANGE: Omit<Tool, 'run'> = {
+  usage: '[--endpoints a,b] <port[/protocol] | from-to[/protocol] | icmp>',
+  flags: { endpoints: TEXT },
+  arity: [1, 1],
+};
 
 interface Range {
   /** As it is kept and shown. */
@@ -17,9 +21,7 @@ interface Range {
 
 export const portTools: Tools = {
   'open-port': {
-    usage: USAGE,
-    flags: { endpoints: TEXT },
-    arity: [1, 1],
+    ...TAKES_RANGE,
     run(args, context) {
       const { name } = unopposedRange('open', args, context);
       const ports = context.kept.ports;
@@ -30,9 +32,7 @@ export const portTools: Tools = {
     },
   },
   'close-port': {
-    usage: USAGE,
-    flags: { endpoints: TEXT },
-    arity: [1, 1],
+    ...TAKES_RANGE,
     run(args, context) {
       const { name } = unopposedRange('close', args, context);
       const { ports } = context.kept;
