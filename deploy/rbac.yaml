@@ -16,7 +16,7 @@ metadata:
   name: billet-operator
 rules:
   - apiGroups: [billet.dev]
-    resources: [clouds, charms, applications]
+    resources: [clouds, charms, applications, relations, tasks]
     verbs: [list, watch, patch]
   # Only those that `billet deploy` made, once nothing uses them.
   - apiGroups: [billet.dev]
@@ -26,7 +26,8 @@ rules:
     resources: [machines, units]
     verbs: [list, watch, create, patch, delete]
   - apiGroups: [billet.dev]
-    resources: [clouds/status, charms/status, machines/status, applications/status, units/status]
+    resources:
+      [clouds/status, charms/status, machines/status, applications/status, units/status, relations/status, tasks/status]
     verbs: [update]
   # Its own records and keys, and the credentials that Clouds name.
   - apiGroups: ['']

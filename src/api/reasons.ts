@@ -52,6 +52,7 @@ export const REASONS = {
   WorkloadBlocked: 'fault',
   HookFailed: 'fault',
   ApplicationNotFound: 'fault',
+  SecretNotFound: 'fault',
   WaitingToUpgrade: 'step',
   WaitingForPrincipal: 'step',
 

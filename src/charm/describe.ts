@@ -1,3 +1,4 @@
+import { type Actions, parseActions } from './actions.js';
 import { text } from 'node:stream/consumers';
 import { type ArchiveEntry, withArchive } from './archive.js';
 import { type Options, parseOptions } from './config.js';
@@ -9,6 +10,7 @@ import { MAX_YAML_BYTES } from './yaml.js';
 export interface CharmDescription {
   metadata: Metadata;
   options: Options;
+  actions: Actions;
 }
 
 /** Reads what a packed charm says about itself, without unpacking it. */
@@ -20,7 +22,11 @@ export function describeCharm(file: string): Promise<CharmDescription> {
       const hint = byPath.has('charmcraft.yaml') ? '; this is a source tree, so pack it with charmcraft first' : '';
       throw new CharmError(`the charm has no metadata.yaml at its top level${hint}`);
     }
-    return { metadata: parseMetadata(metadata), options: parseOptions((await readYaml('config.yaml', byPath)) ?? '') };
+    return {
+      metadata: parseMetadata(metadata),
+      options: parseOptions((await readYaml('config.yaml', byPath)) ?? ''),
+      actions: parseActions((await readYaml('actions.yaml', byPath)) ?? ''),
+    };
   });
 }
 

@@ -12,7 +12,7 @@ import { Releases } from './application/releases.js';
 import { CharmLibrary } from './charm/library.js';
 import { reconcileCharm } from './charm/reconcile.js';
 import { CloudAccess } from './cloud/access.js';
-import { Credentials } from './cloud/credentials.js';
+
 import { reconcileCloud } from './cloud/reconcile.js';
 import { WRITES_IN_FLIGHT } from './in-parallel.js';
 import { pollCloud } from './instance/poll.js';
@@ -20,7 +20,12 @@ import { ProgressBook } from './instance/progress.js';
 import { reconcileInstance } from './instance/reconcile.js';
 import { reconcileMachine } from './machine/reconcile.js';
 import type { Metrics } from './metrics.js';
-import { MachineIds } from './records/machine-ids.js';
+import { ModelIds } from './records/model-ids.js';
+import { reconcileRelation } from './relation/reconcile.js';
+import { SecretWatches } from './secret-watches.js';
+import { connectSharingTriggers } from './sharing-triggers.js';
+import { reconcileTask } from './task/reconcile.js';
+import { answerRequest } from './unit/requests.js';
 import { Resources } from './resources.js';
 import { connectTriggers, onCharmContent, onCloudAccess } from './triggers.js';
 import type { QueueName, Reconciler, Wake, World } from './world.js';
@@ -33,6 +38,9 @@ const RECONCILERS: Record<QueueName, { reconcile: Reconciler; workers: number }>
   charm: { reconcile: reconcileCharm, workers: WRITES_IN_FLIGHT },
   application: { reconcile: reconcileApplication, workers: WRITES_IN_FLIGHT },
   machine: { reconcile: reconcileMachine, workers: WRITES_IN_FLIGHT },
+  task: { reconcile: reconcileTask, workers: WRITES_IN_FLIGHT },
+  // One, so that two Relations cannot both take the same pair of endpoints.
+  relation: { reconcile: reconcileRelation, workers: 1 },
 };
 
 export interface ControllerOptions {
@@ -62,6 +70,8 @@ export async function startControllers(options: ControllerOptions): Promise<Cont
   const world = buildWorld(options, (queue, key, how) => queues.get(queue)?.add(key, how));
   for (const name of Object.keys(RECONCILERS) as QueueName[]) queues.set(name, buildQueue(name, world, options));
   connectTriggers(world);
+  connectSharingTriggers(world);
+  options.links.onRequest((agent, request) => answerRequest(world, agent, request));
 
   const stopped = new Promise((resolve) =>
     stop.aborted ? resolve(true) : stop.addEventListener('abort', resolve),
@@ -83,8 +93,8 @@ function buildWorld(
   wake: Wake,
 ): World {
   const resources = new Resources(client);
-  const { machineRecords, modelRecords, recordsIn } = resources;
-  const credentials = new Credentials(client, stop, (key) => onCloudAccess(world, key));
+
+  const credentials = new SecretWatches(client, stop, (key) => onCloudAccess(world, key));
   const charms = new CharmLibrary(charmStore, client, clock, stop, (key) => onCharmContent(world, key));
   const world: World = {
     resources,
@@ -92,11 +102,19 @@ function buildWorld(
     charms,
     clouds: new CloudAccess({ resources, credentials, providers, clock, metrics, stop, wake }),
     releases: new Releases(resources, charms),
-    machineIds: new MachineIds(modelRecords, (namespace) =>
-      recordsIn.get(namespace).flatMap((each) => machineRecords.read(each) ?? []),
-    ),
+    modelIds: new ModelIds(resources),
+    grantedSecrets: new SecretWatches(client, stop, (key) => wake('application', key)),
+    leases: new Map(),
+    rollouts: new Map(),
+    commits: new Map(),
     progress: new ProgressBook(() => clock.elapsed()),
-    witnessed: { machines: new Map(), applications: new Map(), units: new Map() },
+    witnessed: {
+      machines: new Map(),
+      applications: new Map(),
+      relations: new Map(),
+      tasks: new Map(),
+      units: new Map(),
+    },
     unsureExecuting: new Map(),
     unusedIds: new Map(),
     events: new EventRecorder(client, clock, (error) => log.debug(`cannot record an Event: ${messageOf(error)}`)),

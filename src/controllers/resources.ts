@@ -3,13 +3,22 @@ import { type Charm, charmKind } from '../api/charm.js';
 import { type Cloud, cloudKind } from '../api/cloud.js';
 import { type Machine, machineKind } from '../api/machine.js';
 import { isSet, labels } from '../api/names.js';
+import { type Relation, relationKind } from '../api/relation.js';
+import { type Task, taskKind } from '../api/task.js';
 import { applicationOf, type Unit, unitKind } from '../api/unit.js';
 import type { Index } from '../kube/cache.js';
 import type { Client, Selection } from '../kube/client.js';
 import { isDeleting, keyOf, type KubeObject, namespaceKind, type Secret, secretKind } from '../kube/objects.js';
 import { Store } from '../kube/store.js';
 import { Records } from './records/records.js';
-import { ApplicationRecord, MachineRecord, ModelRecord } from './records/schemas.js';
+import {
+  ApplicationRecord,
+  MachineRecord,
+  ModelRecord,
+  RelationRecord,
+  TaskRecord,
+  UnitRecord,
+} from './records/schemas.js';
 
 /** The key of the object called `name` in the namespace of `object`. */
 export function sibling({ metadata: { namespace } }: KubeObject, name: string): string {
@@ -32,11 +41,16 @@ export class Resources {
   readonly machines: Store<Machine>;
   readonly applications: Store<Application>;
   readonly units: Store<Unit>;
+  readonly relations: Store<Relation>;
+  readonly tasks: Store<Task>;
   /** Only the Secrets that are billet's own records. */
   readonly recordSecrets: Store<Secret>;
 
   readonly machineRecords: Records<MachineRecord>;
   readonly applicationRecords: Records<ApplicationRecord>;
+  readonly unitRecords: Records<UnitRecord>;
+  readonly relationRecords: Records<RelationRecord>;
+  readonly taskRecords: Records<TaskRecord>;
   readonly modelRecords: Records<ModelRecord>;
 
   readonly cloudsIn: Index<Cloud>;
@@ -51,6 +65,19 @@ export class Resources {
   readonly machinesOfCloud: Index<Machine>;
   /** The records of Machines that have, or may have, an instance in a Cloud. */
   readonly attemptsInCloud: Index<Secret>;
+  readonly relationsIn: Index<Relation>;
+  readonly tasksIn: Index<Task>;
+  /** These three are by Application. */
+  readonly relationsNaming: Index<Relation>;
+  readonly relationRecordsOf: Index<Secret>;
+  readonly unitRecordsOf: Index<Secret>;
+  /** By `namespace/id` of a charm's secret. */
+  readonly recordsWithSecret: Index<Secret>;
+  readonly recordsTrackingSecret: Index<Secret>;
+  /** Tasks that have not ended, by `unit <key>` or `machine <key>`. */
+  readonly openTasksFor: Index<Task>;
+  /** The records of the Tasks that a Machine has been handed, and has not finished. */
+  readonly openTasksOn: Index<Secret>;
 
   constructor(client: Client) {
     this.namespaces = new Store(client, namespaceKind);
@@ -59,10 +86,15 @@ export class Resources {
     this.machines = new Store(client, machineKind);
     this.applications = new Store(client, applicationKind);
     this.units = new Store(client, unitKind);
+    this.relations = new Store(client, relationKind);
+    this.tasks = new Store(client, taskKind);
     this.recordSecrets = new Store(client, secretKind);
 
     this.machineRecords = new Records(client, this.recordSecrets, 'machine', MachineRecord);
     this.applicationRecords = new Records(client, this.recordSecrets, 'application', ApplicationRecord);
+    this.unitRecords = new Records(client, this.recordSecrets, 'unit', UnitRecord);
+    this.relationRecords = new Records(client, this.recordSecrets, 'relation', RelationRecord);
+    this.taskRecords = new Records(client, this.recordSecrets, 'task', TaskRecord);
     this.modelRecords = new Records(client, this.recordSecrets, 'model', ModelRecord);
 
     const byNamespace = ({ metadata }: KubeObject): string => metadata.namespace;
@@ -80,6 +112,34 @@ export class Resources {
       const attempt = this.machineRecords.read(secret)?.attempt;
       return attempt && sibling(secret, attempt.cloud);
     });
+
+    const byNames = <T extends KubeObject>(
+      store: Store<T>,
+      namesOf: (object: T) => (string | undefined)[] | undefined,
+    ): Index<T> =>
+      store.index((object) => namesOf(object)?.flatMap((name) => (name === undefined ? [] : [sibling(object, name)])));
+    const { recordSecrets, unitRecords } = this;
+    this.relationsIn = this.relations.index(byNamespace);
+    this.tasksIn = this.tasks.index(byNamespace);
+    this.relationsNaming = byNames(this.relations, ({ spec }) => spec?.endpoints.map((end) => end.application));
+    this.relationRecordsOf = byNames(recordSecrets, (each) =>
+      this.relationRecords.read(each)?.ends.map((end) => end.application),
+    );
+    this.unitRecordsOf = recordSecrets.index((each) => unitRecords.ownerKey(each)?.replace(/-\d+$/, ''));
+    this.recordsWithSecret = byNames(recordSecrets, (each) => {
+      const { own, shared } = unitRecords.read(each)?.commit ?? {};
+      return Object.keys({ ...own?.secrets, ...(shared?.data ?? this.applicationRecords.read(each)?.shared)?.secrets });
+    });
+    this.recordsTrackingSecret = byNames(recordSecrets, (each) =>
+      Object.keys(unitRecords.read(each)?.commit.own.tracked ?? {}),
+    );
+    this.openTasksOn = byNames(recordSecrets, (each) => [this.taskRecords.read(each)?.order?.machine]);
+    this.openTasksFor = this.tasks.index((task) => {
+      const { unitRef, machineRef } = task.status.finishedAt === undefined ? (task.spec ?? {}) : {};
+      return unitRef
+        ? `unit ${sibling(task, unitRef.name)}`
+        : machineRef && `machine ${sibling(task, machineRef.name)}`;
+    });
   }
 
   /** Follows the given namespaces, or all of them. Resolves when every cache is full, or `signal` has aborted. */
@@ -90,7 +150,7 @@ export class Resources {
   ): Promise<void> {
     const follow = (store: Pick<Store<KubeObject>, 'follow' | 'kind'>, selection: Selection): Promise<void> =>
       store.follow(selection, signal, (error) => onError(store.kind.kind, error));
-    const stores = [this.clouds, this.charms, this.machines, this.applications, this.units];
+    const stores = [this.clouds, this.charms, this.machines, this.applications, this.units, this.relations, this.tasks];
     const everything = (namespaces ?? [undefined]).flatMap((namespace) => [
       follow(this.namespaces, { name: namespace }),
       follow(this.recordSecrets, { namespace, labels: labels.record }),

@@ -14,11 +14,11 @@ const CLOUD_RECOUNT_MS = 1000;
 const MAX_APPLICATION_DELAY_MS = 400;
 
 /** Anything but status has changed. */
-function isEdit<T extends KubeObject>({ before, after }: Change<T>): boolean {
+export function isEdit<T extends KubeObject>({ before, after }: Change<T>): boolean {
   return !isDeepStrictEqual({ ...before?.metadata, resourceVersion: '' }, { ...after?.metadata, resourceVersion: '' });
 }
 
-function wakeAll({ wake }: World, queue: QueueName, objects: KubeObject[]): void {
+export function wakeAll({ wake }: World, queue: QueueName, objects: KubeObject[]): void {
   for (const { metadata } of objects) wake(queue, keyOf(metadata));
 }
 
@@ -28,13 +28,13 @@ function wakeMachine({ wake }: World, key: string, options?: AddOptions): void {
 }
 
 /** What its units should run, or whether they may, has changed. */
-function wakeApplication(world: World, key: string, options?: AddOptions): void {
+export function wakeApplication(world: World, key: string, options?: AddOptions): void {
   world.wake('application', key, options);
   const machines = new Set(world.resources.unitsOfApplication.get(key).map(machineKeyOf));
   for (const machine of machines) wakeMachine(world, machine);
 }
 
-function wakeApplicationSoon({ resources, wake }: World, key: string): void {
+export function wakeApplicationSoon({ resources, wake }: World, key: string): void {
   wake('application', key, { afterMs: Math.min(resources.unitsOfApplication.count(key), MAX_APPLICATION_DELAY_MS) });
 }
 

@@ -11,6 +11,8 @@ export interface Change<T> {
   witnessedDeletion: boolean;
 }
 
+type IndexValues = string | string[] | undefined;
+
 export interface Index<T> {
   get(value: string): T[];
   count(value: string): number;
@@ -38,7 +40,7 @@ export class Cache<T extends KubeObject> {
   /** UIDs that we removed ourselves, until the watch has said so too. */
   readonly #removed = new Map<string, T>();
   readonly #sources = new Set<Source>();
-  readonly #indexes: { valueOf: (object: T) => string | undefined; entries: Map<string, Set<T>> }[] = [];
+  readonly #indexes: { valueOf: (object: T) => IndexValues; entries: Map<string, Set<T>> }[] = [];
   readonly #listeners: ((change: Change<T>) => void)[] = [];
 
   get(key: string): T | undefined {
@@ -50,7 +52,7 @@ export class Cache<T extends KubeObject> {
   }
 
   /** Must be called before the cache is fed. */
-  index(valueOf: (object: T) => string | undefined): Index<T> {
+  index(valueOf: (object: T) => IndexValues): Index<T> {
     const entries = new Map<string, Set<T>>();
     this.#indexes.push({ valueOf, entries });
     return { get: (value) => [...(entries.get(value) ?? [])], count: (value) => entries.get(value)?.size ?? 0 };
@@ -139,12 +141,12 @@ export class Cache<T extends KubeObject> {
     if (after) this.#objects.set(key, after);
     else this.#objects.delete(key);
     for (const { valueOf, entries } of this.#indexes) {
-      const [old, current] = [before && valueOf(before), after && valueOf(after)];
-      if (before && old !== undefined) {
-        entries.get(old)?.delete(before);
-        if (entries.get(old)?.size === 0) entries.delete(old);
+      for (const old of before ? [valueOf(before) ?? []].flat() : []) {
+        if (before && entries.get(old)?.delete(before) && entries.get(old)?.size === 0) entries.delete(old);
       }
-      if (after && current !== undefined) entries.set(current, (entries.get(current) ?? new Set<T>()).add(after));
+      for (const current of after ? [valueOf(after) ?? []].flat() : []) {
+        if (after) entries.set(current, (entries.get(current) ?? new Set<T>()).add(after));
+      }
     }
   }
 }

@@ -1,9 +1,12 @@
 import type { WebSocket } from 'ws';
-import type { Goal } from '../protocol/goal.js';
+
 import type { Page, Question } from '../protocol/history.js';
 import { MISSED_PINGS, PING_MS } from '../protocol/link.js';
-import { type ToAgent, ToOperator } from '../protocol/messages.js';
+import { ToOperator } from '../protocol/messages.js';
 import type { Report } from '../protocol/report.js';
+import type { Request } from '../protocol/requests.js';
+import { Board } from './board.js';
+import { type Briefing, Downlink } from './downlink.js';
 import { Questions, Unanswered } from './questions.js';
 
 /** An agent whose link closed has this long to come back before it counts as down. */
@@ -30,6 +33,8 @@ export interface AgentView {
   /** The last one, which outlives the link. */
   report?: Report;
   reportAgeMs: number;
+  /** The report takes into account all that the agent has been sent. */
+  caughtUp?: boolean;
 }
 
 export interface LinkEvent {
@@ -46,13 +51,15 @@ interface Entry {
   connected: boolean;
   missedPings: number;
   graceUntil: number;
-  sentGoal?: string | undefined;
+  downlink?: Downlink;
   report?: Report | undefined;
   reportedAt: number;
 }
 
 /** The live connections to agents. Presence is kept here alone, so it costs no writes. */
 export class Links {
+  readonly board = new Board();
+  #answer: (agent: AgentId, request: Request) => Promise<unknown> = () => Promise.reject(new Error('not serving yet'));
   readonly #entries = new Map<string, Entry>();
   readonly #listeners: ((event: LinkEvent) => void)[] = [];
   #startupGraceUntil = Infinity;
@@ -75,6 +82,10 @@ export class Links {
     this.#listeners.push(listener);
   }
 
+  onRequest(answer: (agent: AgentId, request: Request) => Promise<unknown>): void {
+    this.#answer = answer;
+  }
+
   /** Starts the grace period of an agent that is about to connect for the first time. */
   expect(agent: AgentId): void {
     this.#entryFor(agent);
@@ -85,17 +96,21 @@ export class Links {
     const entry = this.#entryFor(agent);
     const replaced = entry.socket;
     const questions = new Questions(socket, this.timers);
-    Object.assign(entry, { socket, questions, missedPings: 0, sentGoal: undefined });
+    const downlink = new Downlink(socket, this.board);
+    // A report that came over the link being replaced says nothing of what this one has carried.
+    if (entry.report) entry.report = { ...entry.report, serial: -1 };
+    Object.assign(entry, { socket, questions, downlink, missedPings: 0 });
     replaced?.terminate();
     socket.on('pong', () => (entry.missedPings = 0));
     socket.on('error', (error) => this.#close(machine, entry, socket, RECONNECT_GRACE_MS, error));
     socket.on('close', () => this.#close(machine, entry, socket, RECONNECT_GRACE_MS));
-    socket.on('close', () => questions.close());
+    socket.on('close', () => [questions, downlink].forEach((each) => each.close()));
     socket.on('message', (data: Buffer) => {
       if (entry.socket !== socket) return;
       try {
         const message = ToOperator.parse(JSON.parse(data.toString()));
         if (message.type === 'answer') return questions.take(message, data.length);
+        if (message.type === 'request') return void downlink.reply(message, () => this.#answer(agent, message.request));
         entry.report = message.report;
       } catch {
         return this.#close(
@@ -118,21 +133,16 @@ export class Links {
     const entry = found?.instanceKey === instanceKey ? found : undefined;
     const now = this.timers.elapsed();
     const last = { report: entry?.report, reportAgeMs: now - (entry?.reportedAt ?? now) };
-    if (entry?.connected) return { presence: 'connected', ...last };
+    if (entry?.connected)
+      return { presence: 'connected', caughtUp: entry.report?.serial === entry.downlink?.serial, ...last };
     const graceLeftMs = (entry?.graceUntil ?? this.#startupGraceUntil) - now;
     return graceLeftMs > 0 ? { presence: 'expected', graceLeftMs, ...last } : { presence: 'down', ...last };
   }
 
   /** Sends the goal if the agent has a link that has not carried this very goal. */
-  send({ machine, instanceKey }: AgentId, goal: () => Goal): void {
+  send({ machine, instanceKey }: AgentId, briefing: () => Briefing): void {
     const entry = this.#entries.get(machine);
-    if (!entry?.socket || entry.instanceKey !== instanceKey) return;
-    const message = JSON.stringify({ type: 'goal', goal: goal() } satisfies ToAgent);
-    if (message === entry.sentGoal) return;
-    // An agent that does not read must not make goals pile up here. It gets the latest when it dials again.
-    if (entry.socket.bufferedAmount > 8 * message.length + 1e6) return entry.socket.terminate();
-    entry.sentGoal = message;
-    entry.socket.send(message);
+    if (entry?.socket && entry.instanceKey === instanceKey) entry.downlink?.brief(briefing());
   }
 
   /** Rejects with `Unanswered` if the agent is away, busy or late. */

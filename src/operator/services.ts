@@ -18,12 +18,12 @@ export function feedsOf({ resources }: World): Feeds {
   });
 }
 
-export function modelsOf({ resources, machineIds }: World): Models {
+export function modelsOf({ resources, modelIds }: World): Models {
   return {
     has: (name) => resources.namespaces.get(keyOf({ namespace: '', name })) !== undefined,
-    uuidOf: (namespace) => machineIds.ensureModelUuid(namespace),
+    uuidOf: (namespace) => modelIds.ensureModelUuid(namespace),
     withUuid: (uuid) =>
-      resources.namespaces.all().flatMap(({ metadata: { name } }) => (machineIds.modelUuid(name) === uuid ? name : [])),
+      resources.namespaces.all().flatMap(({ metadata: { name } }) => (modelIds.modelUuid(name) === uuid ? name : [])),
     machines: (namespace) => resources.machinesIn.get(namespace),
     machine: (namespace, name) => resources.machines.get(keyOf({ namespace, name })),
     unit: (namespace, name) => resources.units.get(keyOf({ namespace, name })),

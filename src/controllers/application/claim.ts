@@ -3,6 +3,7 @@ import { annotations, FINALIZER } from '../../api/names.js';
 import { numberOf, type Unit } from '../../api/unit.js';
 import type { Verdict } from '../../kube/conditions.js';
 import { isDeleting, keyOf } from '../../kube/objects.js';
+import { EMPTY_SHARED } from '../../protocol/data.js';
 import { randomId } from '../fingerprint.js';
 import type { ApplicationRecord } from '../records/schemas.js';
 import { waiting } from '../verdict.js';
@@ -34,7 +35,18 @@ export async function claimApplication({ resources }: World, application: Applic
   }
   // A record that was lost or copied is made again from the Units, which say all that it needs.
   const incarnation = units[0]?.spec?.incarnation ?? randomId(INCARNATION_LENGTH);
-  const fresh = { format: 1 as const, namespace, incarnation, nextUnit: 0, units: [] };
+  const fresh = {
+    format: 1 as const,
+    namespace,
+    incarnation,
+    nextUnit: 0,
+    units: [],
+    subordinate: units[0]?.spec?.principalRef !== undefined,
+    peers: {},
+    term: 0,
+    shared: EMPTY_SHARED,
+    userSecrets: {},
+  };
   await records.write(key, (stored) => {
     const current = stored ?? fresh;
     return withUnits({ ...current, ownerUid: uid, handledRetry: retry ?? stored?.handledRetry }, units);

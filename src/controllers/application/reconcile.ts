@@ -1,24 +1,37 @@
 import { type Application, applicationKind } from '../../api/application.js';
 import { FINALIZER, isSet } from '../../api/names.js';
-import { ranOn, type Unit } from '../../api/unit.js';
+import { holds } from '../../api/resource.js';
+import { jujuName, ranOn, type Unit } from '../../api/unit.js';
 import { timestamp } from '../../kube/clock.js';
 import type { Verdict } from '../../kube/conditions.js';
 import { isDeleting, splitKey } from '../../kube/objects.js';
 import { recordTurn } from '../history.js';
 import { inParallel } from '../in-parallel.js';
 import { inheritsLatest } from '../machine/made.js';
+import { condemnIfDeleted } from '../records/ownership.js';
+import { relationsOf } from '../relation/formed.js';
+import { sharedOf } from '../unit/data.js';
+import { currentReportOf } from '../unit/report.js';
 import { machineKeyOf, sibling } from '../resources.js';
 import { refusedWrite, waiting } from '../verdict.js';
 import type { World } from '../world.js';
 import { claimApplication } from './claim.js';
 import type { Resolution } from './releases.js';
-import { deriveApplicationStatus } from './status.js';
+import { leaderOf, settleLeadership } from './leadership.js';
+import { settlePeers } from './peers.js';
+import { nextToUpgrade } from './rollout.js';
+import { type ApplicationFindings, deriveApplicationStatus } from './status.js';
+import { followPrincipals, principalsOf } from './subordinates.js';
+import { settleUserSecrets } from './user-secrets.js';
 import { scaleUnits } from './units.js';
 
-export async function reconcileApplication(world: World, key: string): Promise<void> {
+export async function reconcileApplication(world: World, key: string): Promise<number | undefined> {
   const generation = world.resources.applications.get(key)?.metadata.generation;
   try {
-    await writeStatus(world, key, generation, await act(world, key));
+    const obstacle = await act(world, key);
+    const leaseMs = isPaused(world, key) ? undefined : await settleLeadership(world, key);
+    await writeStatus(world, key, generation, obstacle);
+    return leaseMs;
   } catch (error) {
     const obstacle = refusedWrite(error);
     if (obstacle) await writeStatus(world, key, generation, obstacle);
@@ -28,20 +41,53 @@ export async function reconcileApplication(world: World, key: string): Promise<v
 
 /** Returns what keeps the units from matching the spec, if anything. */
 async function act(world: World, key: string): Promise<Verdict | undefined> {
-  const { resources, witnessed } = world;
-  const { applicationRecords: records } = resources;
-  const deleted = witnessed.applications.get(key);
-  if (deleted && deleted.uid === records.get(key)?.ownerUid) await records.condemn(key);
-  if (witnessed.applications.get(key) === deleted) witnessed.applications.delete(key);
-
+  const { resources } = world;
+  await condemnIfDeleted(key, resources.applicationRecords, world.witnessed.applications);
+  await removeStrayCommits(world, key);
   const application = resources.applications.get(key);
-  if (resources.isApplicationLeaving(key) || (!application && isDeleting(records.secret(key))))
+  if (resources.isApplicationLeaving(key) || (!application && isDeleting(resources.applicationRecords.secret(key)))) {
     return tearDown(world, key);
-  if (!application || resources.model(application.metadata.namespace).closing) return undefined;
+  }
+  if (!application) return void forget(world, key);
+  if (resources.model(application.metadata.namespace).closing) return undefined;
   const restoring = await claimApplication(world, application);
+  const { release, content } = resolve(world, application);
   // While the spec cannot work, nothing about it is acted on, so a bad edit disturbs nothing.
-  if (restoring || !application.spec || isPaused(world, key) || resolve(world, application).problem) return restoring;
-  return scaleUnits(world, application, application.spec);
+  if (restoring || !application.spec || !release || !content || isPaused(world, key)) return restoring;
+
+  await settlePeers(world, key, content.metadata);
+  rollOn(world, key, release.charmDigest, application.spec.upgrade.maxUnavailable);
+  const secrets = await settleUserSecrets(world, key);
+  if (secrets) return secrets === 'loading' ? undefined : secrets;
+  return content.metadata.subordinate
+    ? followPrincipals(world, application)
+    : scaleUnits(world, application, application.spec);
+}
+
+/** Gives the next units their turn at a new charm. */
+function rollOn({ resources, rollouts, wake }: World, key: string, charmDigest: string, maxUnavailable: number): void {
+  const earlier = rollouts.get(key);
+  const rollout = earlier?.charmDigest === charmDigest ? earlier : { charmDigest, allowed: new Set<string>() };
+  rollouts.set(key, rollout);
+  const [units, leader] = [resources.unitsOfApplication.get(key), leaderOf(resources, key)];
+  for (const unit of nextToUpgrade({ units, leader, charmDigest, maxUnavailable, rollout })) {
+    rollout.allowed.add(unit.metadata.uid);
+    wake('machine', machineKeyOf(unit));
+  }
+}
+
+/** A unit's record goes with its Unit. One that is left over goes once somebody has asked for that. */
+function removeStrayCommits({ resources }: World, key: string): Promise<void> {
+  const { unitRecords, unitRecordsOf, units } = resources;
+  const doomed = unitRecordsOf.get(key).filter((secret) => isDeleting(secret) || resources.isApplicationLeaving(key));
+  const strays = doomed.map((secret) => unitRecords.ownerKey(secret) ?? '').filter((unit) => !units.get(unit));
+  return inParallel(strays, (unit) => unitRecords.remove(unit));
+}
+
+function forget({ leases, rollouts, grantedSecrets }: World, key: string): void {
+  leases.delete(key);
+  rollouts.delete(key);
+  grantedSecrets.useAll(key, []);
 }
 
 async function tearDown(world: World, key: string): Promise<Verdict | undefined> {
@@ -54,6 +100,14 @@ async function tearDown(world: World, key: string): Promise<Verdict | undefined>
       ? undefined
       : waiting('Deleting', 'an earlier Application of this name is still being torn down');
   }
+  // With the record gone, nothing would tell its relations that it was deleted, and is not merely missing.
+  for (const secret of resources.relationRecordsOf.get(key)) {
+    await resources.relationRecords.update(resources.relationRecords.ownerKey(secret) ?? '', (record) => ({
+      ...record,
+      dying: true,
+    }));
+  }
+  await removeStrayCommits(world, key);
   await resources.applicationRecords.remove(key);
   const latest = resources.applications.get(key);
   if (latest && isDeleting(latest)) await resources.applications.release(latest, FINALIZER);
@@ -67,7 +121,12 @@ function isPaused({ resources }: World, key: string): boolean {
 /** The release, unless one of the Clouds that the units would go to refuses it. */
 function resolve({ resources, releases }: World, application: Application): Resolution {
   const resolution = releases.of(application);
-  if (!application.spec || !resolution.content?.remote) return resolution;
+  if (
+    !application.spec ||
+    !(resolution.content?.remote || application.spec.bindings) ||
+    resolution.content?.metadata.subordinate
+  )
+    return resolution;
   const { placement = [], replicas, cloudRef } = application.spec;
   const names = Array.from({ length: replicas }, (_, index) => {
     const machine = placement[index]?.machine;
@@ -100,8 +159,23 @@ async function writeStatus(
       ranOn(unit) === undefined && unit.spec?.ownsMachine === true && !inheritsLatest(machine, application);
     return awaitsEdit || machine.status.observedGeneration !== machine.metadata.generation;
   };
-  const handledRetry = resources.applicationRecords.get(key)?.handledRetry;
-  const findings = { units, resolution, obstacle, hasStaleMachine, handledRetry, paused: isPaused(world, key) };
+  const subordinate = resolution.content?.metadata.subordinate ?? application.status.subordinate ?? false;
+  const leader = leaderOf(resources, key);
+  // Until it is Ready: one unit's last write may not have reached the next yet.
+  const mustBeQuiet = !holds(application, 'Ready') && (relationsOf(resources, key)?.length ?? 0) > 0;
+  const findings: ApplicationFindings = {
+    units,
+    resolution,
+    obstacle,
+    hasStaleMachine,
+    isCatchingUp: (unit) => mustBeQuiet && currentReportOf(world, unit)?.phase !== 'settled',
+    replicas: subordinate ? principalsOf(world, application).length : (application.spec?.replicas ?? 0),
+    subordinate,
+    leader: leader && jujuName(leader),
+    leaderStatus: sharedOf(resources, key)?.status,
+    record: resources.applicationRecords.get(key),
+    paused: isPaused(world, key),
+  };
   const status = deriveApplicationStatus(application, findings, timestamp(world.clock.now()));
   await resources.applications.setStatus(application, status);
   recordTurn(world, applicationKind, application, status);

@@ -3,10 +3,12 @@ import type { Cloud } from '../../api/cloud.js';
 import type { CharmContent } from '../../artifacts/charm-store.js';
 import { resolveConfig } from '../../charm/config.js';
 import { CharmError } from '../../charm/error.js';
-import { unmetNeed } from '../../charm/metadata.js';
+import { JUJU_INFO, type Metadata, unmetNeed } from '../../charm/metadata.js';
 import type { Verdict } from '../../kube/conditions.js';
+import { keyOf } from '../../kube/objects.js';
 import type { Release } from '../../protocol/goal.js';
 import type { CharmLibrary } from '../charm/library.js';
+import { resourceFilesOf } from '../charm/resource-files.js';
 import { fingerprint } from '../fingerprint.js';
 import { type Resources, sibling } from '../resources.js';
 import { stalled, unsupported, via, waiting } from '../verdict.js';
@@ -32,46 +34,93 @@ export class Releases {
     if (!charm) return { problem: waiting('CharmNotFound', `Charm "${name}" not found`) };
     const { content, problem } = this.charms.get(charm);
     if (problem) return { problem: via(`Charm ${name}`, problem) };
+    const key = keyOf(application.metadata);
+    const wasSubordinate = this.resources.applicationRecords.get(key)?.subordinate ?? content.metadata.subordinate;
+    if (wasSubordinate !== content.metadata.subordinate && this.resources.unitsOfApplication.count(key) > 0) {
+      return { content, problem: stalled('Unsupported', 'an upgrade cannot change whether a charm is a subordinate') };
+    }
     const known = this.#memo.get(spec);
     const resolution = known?.content === content ? known : { content, ...resolve(spec, content) };
     this.#memo.set(spec, resolution);
-    return resolution;
+    return resolution.release ? withResources(resolution.release, application, content) : resolution;
   }
 
   /** As `of`, for units on machines of `cloud`. */
   on(application: Application, cloud: Cloud | undefined): Resolution {
     const resolution = this.of(application);
-    if (!resolution.release || !resolution.content?.remote) return resolution;
-    if (!cloud?.spec)
-      return { content: resolution.content, problem: waiting('CloudNotFound', 'waiting for the Cloud') };
-    if (cloud.spec.local?.allowRemoteCharms !== false) return resolution;
-    const message = `the charm comes from a URL, and the local Cloud ${cloud.metadata.name} is no sandbox; if you trust the charm, set local.allowRemoteCharms there`;
-    return { content: resolution.content, problem: stalled('CharmNotAllowed', message) };
+    const { release, content } = resolution;
+    const bound = application.spec?.bindings ?? {};
+    if (!release || !content || (!content.remote && Object.keys(bound).length === 0)) return resolution;
+    if (!cloud?.spec) return { content, problem: waiting('CloudNotFound', 'waiting for the Cloud') };
+    const { name } = cloud.metadata;
+    if (content.remote && cloud.spec.local?.allowRemoteCharms === false) {
+      const message = `the charm comes from outside the cluster, and the local Cloud ${name} is no sandbox; if you trust the charm, set local.allowRemoteCharms there`;
+      return { content, problem: stalled('CharmNotAllowed', message) };
+    }
+    const subnets = new Map(cloud.spec.spaces?.map((space) => [space.name, space.subnets]));
+    const unknown = Object.values(bound).find((space) => !subnets.has(space));
+    if (unknown !== undefined)
+      return { content, problem: stalled('InvalidConfig', `bindings: space "${unknown}" not found in Cloud ${name}`) };
+    const bindings = Object.keys(release.bindings).map(
+      (each) => [each, subnets.get(bound[each] ?? bound[''] ?? '') ?? []] as const,
+    );
+    return { content, release: { ...release, bindings: Object.fromEntries(bindings) } };
   }
 }
 
+function withResources(release: Release, application: Application, content: CharmContent): Resolution {
+  const { files, problem } = resourceFilesOf(application, content);
+  if (problem) return { content, problem };
+  if (Object.keys(files).length === 0) return { content, release };
+  return {
+    content,
+    release: { ...release, resources: files, charmDigest: `${release.charmDigest}+${fingerprint(files)}` },
+  };
+}
+
 function resolve(spec: ApplicationSpec, { digest, archiveSha256, metadata, options }: CharmContent): Resolution {
-  const field = unsupportedField(spec);
-  if (field !== undefined) return { problem: unsupported(field) };
+  if (spec.placement?.some(({ container }) => container)) return { problem: unsupported('placement in a container') };
+  if (spec.expose) return { problem: unsupported('expose') };
   const need = unmetNeed(metadata);
   if (need !== undefined) return { problem: stalled('Unsupported', `the charm ${metadata.name} cannot run: ${need}`) };
   try {
+    if (metadata.subordinate && (spec.placement?.length || spec.constraints)) {
+      throw new CharmError('a subordinate follows its principals, and takes no placement or constraints');
+    }
     const config = resolveConfig(options, spec.config ?? {});
-    const { updateStatusSeconds } = spec;
-    return {
-      release: { charmDigest: digest, archiveSha256, config, configHash: fingerprint(config), updateStatusSeconds },
+    const release: Release = {
+      charmDigest: digest,
+      archiveSha256,
+      config,
+      configHash: fingerprint([config, spec.trust ?? false]),
+      updateStatusSeconds: spec.updateStatusSeconds,
+      bindings: bindingsOf(spec, metadata),
+      storage: storageOf(spec, metadata),
+      resources: {},
     };
+    return { release };
   } catch (error) {
     if (!(error instanceof CharmError)) throw error;
     return { problem: stalled('InvalidConfig', error.message) };
   }
 }
 
-function unsupportedField(spec: ApplicationSpec): string | undefined {
-  if (spec.placement?.some(({ container }) => container)) return 'placement in a container';
-  if (spec.expose) return 'expose';
-  if (spec.trust) return 'trust';
-  return (['bindings', 'resources', 'storage', 'secretRefs'] as const).find(
-    (name) => Object.keys(spec[name] ?? {}).length > 0,
-  );
+/** The subnets come with the Cloud. */
+function bindingsOf({ bindings = {} }: ApplicationSpec, { endpoints, extraBindings }: Metadata): Release['bindings'] {
+  const names = [...[...endpoints, JUJU_INFO].map(({ name }) => name), ...extraBindings];
+  const unknown = Object.keys(bindings).find((name) => name !== '' && !names.includes(name));
+  if (unknown !== undefined) throw new CharmError(`bindings: the charm has no endpoint "${unknown}"`);
+  return Object.fromEntries(names.map((name) => [name, []]));
+}
+
+function storageOf({ storage: given = {} }: ApplicationSpec, { storage }: Metadata): Release['storage'] {
+  const filesystems = storage.filter(({ type }) => type === 'filesystem');
+  const unknown = Object.keys(given).find((name) => !filesystems.some((each) => each.name === name));
+  if (unknown !== undefined) throw new CharmError(`storage: the charm has no filesystem storage "${unknown}"`);
+  return filesystems.map(({ name, min, max, location }) => {
+    const count = given[name]?.count ?? min;
+    if (count < min || count > (max ?? Infinity))
+      throw new CharmError(`storage: "${name}" takes a count from ${min} to ${max ?? 'any'}`);
+    return { name, count, max, location };
+  });
 }

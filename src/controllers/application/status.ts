@@ -5,6 +5,8 @@ import { isFault } from '../../api/reasons.js';
 import { jujuName, numberOf, type Unit } from '../../api/unit.js';
 import { type Verdict, verdictOf } from '../../kube/conditions.js';
 import { isDeleting } from '../../kube/objects.js';
+import type { SharedData } from '../../protocol/data.js';
+import type { ApplicationRecord } from '../records/schemas.js';
 import type { Release } from '../../protocol/goal.js';
 import { commonStatus, ready, via, waiting, withTransition } from '../verdict.js';
 import type { Resolution } from './releases.js';
@@ -19,7 +21,14 @@ export interface ApplicationFindings {
   obstacle: Verdict | undefined;
   /** The unit's Machine has yet to look at its latest spec, so a `Stalled` that came from there is out of date. */
   hasStaleMachine(unit: Unit): boolean;
-  handledRetry: string | undefined;
+  /** It has relations, and has not been seen to rest with nothing on its way to it. */
+  isCatchingUp(unit: Unit): boolean;
+  /** How many units it should have. */
+  replicas: number;
+  subordinate: boolean;
+  leader: string | undefined;
+  leaderStatus: SharedData['status'];
+  record: ApplicationRecord | undefined;
   paused: boolean;
 }
 
@@ -37,11 +46,15 @@ export function deriveApplicationStatus(
   const live = units.filter((unit) => !isDeleting(unit));
   const judged = units.map((unit) => ({ unit, verdict: judge(unit, findings) }));
   const readyReplicas = judged.filter(({ verdict }) => verdict.state === 'Ready').length;
-  const workload = worstWorkload(live);
+  const workload = (live.length > 0 ? findings.leaderStatus : undefined) ?? worstWorkload(live);
+  const peers = Object.entries(findings.record?.peers ?? {}).map(([endpoint, peer]) => ({
+    id: peer.id,
+    endpoint,
+    interface: peer.interface.toWellFormed(),
+  }));
   const verdict = isDeleting(application)
     ? deletionVerdict(judged, findings.obstacle)
-    : (findings.resolution.problem ??
-      livingVerdict(judged, application.spec?.replicas ?? 0, findings.obstacle, workload));
+    : (findings.resolution.problem ?? livingVerdict(judged, findings.replicas, findings.obstacle, workload));
   return {
     ...commonStatus(application, verdict, { now, paused: findings.paused }),
     replicas: live.length,
@@ -50,7 +63,10 @@ export function deriveApplicationStatus(
     workload: withTransition(application.status.workload, workload, now),
     version: live.find(({ status }) => status.version)?.status.version,
     charmDigest: findings.resolution.content?.digest,
-    handledRetry: findings.handledRetry,
+    leader: findings.leader,
+    subordinate: findings.subordinate || undefined,
+    peers: peers.length > 0 ? peers : undefined,
+    handledRetry: findings.record?.handledRetry,
   };
 }
 
@@ -60,7 +76,9 @@ function judge(unit: Unit, findings: ApplicationFindings): Verdict {
   if (isDeleting(unit)) return verdict?.state === 'Reconciling' ? verdict : waiting('Deleting', 'being removed');
   if (!verdict) return waiting('Provisioning', 'being set up');
   if (verdict.state === 'Stalled' && findings.hasStaleMachine(unit)) return { ...verdict, state: 'Reconciling' };
-  return verdict.state === 'Ready' ? (lagBehind(unit.status, findings.resolution.release) ?? verdict) : verdict;
+  if (verdict.state !== 'Ready') return verdict;
+  const lag = lagBehind(unit.status, findings.resolution.release);
+  return lag ?? (findings.isCatchingUp(unit) ? waiting('RunningHooks', 'catching up with its relations') : verdict);
 }
 
 /** Why a unit that has run its hooks for `delivered` is not Ready for `release`, if so. */

@@ -21,28 +21,43 @@ export async function scaleUnits(
   application: Application,
   spec: ApplicationSpec,
 ): Promise<Verdict | undefined> {
-  const { resources, events } = world;
+  const { resources } = world;
   const key = keyOf(application.metadata);
   const live = resources.unitsOfApplication.get(key).filter((unit) => !isDeleting(unit));
   const isDismissed = dismissedBy(application);
   const candidates = live.map((unit) => ({ ...asLiveUnit(unit), dismissed: isDismissed(unit) }));
   const { remove, add } = planScale(candidates, spec.replicas, spec.placement ?? []);
 
-  const leaving = remove.map(({ unit }) => unit).filter((unit) => !isSet(unit, 'paused'));
-  await inParallel(leaving, (unit) => resources.units.delete(unit));
-  if (leaving.length > 0) {
-    events.record(
-      applicationKind,
-      application,
-      'Normal',
-      waiting('Scaling', `removing ${listed(leaving.map(jujuName))}`),
-    );
-  }
+  await removeUnits(
+    world,
+    application,
+    remove.map(({ unit }) => unit),
+  );
 
   const obstacleTo = placementObstacles(world, application);
   const possible = add.filter((machine) => !obstacleTo(machine));
-  await createUnits(world, application, possible.slice(0, MAX_CREATES));
+  await createUnits(
+    world,
+    application,
+    possible.map((machine) => ({ machine })),
+  );
   return add.map(obstacleTo).find(Boolean);
+}
+
+export async function removeUnits(
+  { resources, events }: World,
+  application: Application,
+  units: Unit[],
+): Promise<void> {
+  const leaving = units.filter((unit) => !isSet(unit, 'paused'));
+  await inParallel(leaving, (unit) => resources.units.delete(unit));
+  if (leaving.length === 0) return;
+  events.record(
+    applicationKind,
+    application,
+    'Normal',
+    waiting('Scaling', `removing ${listed(leaving.map(jujuName))}`),
+  );
 }
 
 function asLiveUnit(unit: Unit): {
@@ -75,18 +90,20 @@ function placementObstacles(
   };
 }
 
-async function createUnits(
+/** A unit with no `machine` gets one made for it. */
+export async function createUnits(
   { resources, events }: World,
   application: Application,
-  machines: (string | undefined)[],
+  wanted: { machine: string | undefined; principal?: string }[],
 ): Promise<void> {
+  const machines = wanted.slice(0, MAX_CREATES);
   const key = keyOf(application.metadata);
   const { namespace, name: applicationName } = application.metadata;
   const record = resources.applicationRecords.get(key);
   if (!record) return;
   const { incarnation, nextUnit } = withUnits(record, resources.unitsOfApplication.get(key));
   try {
-    await inParallel(machines.entries(), async ([index, declared]) => {
+    await inParallel(machines.entries(), async ([index, { machine: declared, principal }]) => {
       if (resources.isApplicationLeaving(key)) return;
       const name = `${applicationName}-${nextUnit + index}`;
       const machine = declared ?? `${name}-${incarnation}`;
@@ -97,7 +114,12 @@ async function createUnits(
       };
       await resources.units.create({
         metadata: { namespace, name, labels: marks, finalizers: [FINALIZER] },
-        spec: { incarnation, machineRef: { name: machine }, ownsMachine: declared === undefined },
+        spec: {
+          incarnation,
+          machineRef: { name: machine },
+          ownsMachine: declared === undefined,
+          principalRef: principal && { name: principal },
+        },
       });
     });
   } finally {

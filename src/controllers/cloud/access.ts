@@ -10,7 +10,7 @@ import type { Metrics } from '../metrics.js';
 import { type Resources, sibling } from '../resources.js';
 import { stalled, waiting } from '../verdict.js';
 import type { Wake } from '../world.js';
-import type { Credentials } from './credentials.js';
+import type { SecretWatches } from '../secret-watches.js';
 import { CloudSession } from './session.js';
 
 export interface OpenCloud {
@@ -28,7 +28,7 @@ export type Access = OpenCloud | { session?: undefined; problem?: Verdict };
 
 export interface CloudAccessOptions {
   resources: Resources;
-  credentials: Credentials;
+  credentials: SecretWatches;
   providers: ProviderFactory;
   clock: Clock;
   metrics: Metrics;
@@ -38,7 +38,7 @@ export interface CloudAccessOptions {
 
 /** Turns a Cloud and its credentials into a session, or into the reason why there is none. */
 export class CloudAccess {
-  readonly credentials: Credentials;
+  readonly credentials: SecretWatches;
   readonly #options: CloudAccessOptions;
   readonly #sessions = new Map<string, { session: CloudSession; fingerprint: string }>();
   readonly #answers = new WeakMap<Cloud, { secret: Secret | undefined; access: Access }>();

@@ -55,7 +55,7 @@ async function settleFinalizers(world: World, key: string): Promise<void> {
   const inUse = ({ metadata }: Cloud): boolean => usersOf(world, keyOf(metadata)).length > 0;
 
   const names = [cloud?.status.credentialsSecret, cloud?.spec?.credentialsRef?.name];
-  const secrets = [clouds.credentials.usedBy(key), ...names.map((name) => cloud && name && sibling(cloud, name))];
+  const secrets = [...clouds.credentials.usedBy(key), ...names.map((name) => cloud && name && sibling(cloud, name))];
   for (const secretKey of new Set(secrets.filter((each) => each !== undefined))) {
     await clouds.credentials.settle(secretKey, (secret) =>
       resources.cloudsIn

@@ -2,16 +2,16 @@ import { annotations, FINALIZER } from '../../api/names.js';
 import { applicationOf, ranOn, type Unit } from '../../api/unit.js';
 import { isDeleting, keyOf } from '../../kube/objects.js';
 import type { AgentId, AgentView } from '../../links/links.js';
-import { buildGoal, unitId } from '../../model/goal.js';
-import type { Goal } from '../../protocol/goal.js';
+import { unitId } from '../../model/goal.js';
+import { leadIfVacant } from '../application/leadership.js';
 import type { Resolution } from '../application/releases.js';
 import { inParallel } from '../in-parallel.js';
 import { type Situation, situationOf } from '../instance/situation.js';
-import { joinedAttempt, type MachineRecord } from '../records/schemas.js';
+import { joinedAttempt } from '../records/schemas.js';
 import { applicationKeyOf } from '../resources.js';
 import { waiting } from '../verdict.js';
 import type { World } from '../world.js';
-import { hasLostInstance, isHeld, isUnitPaused, isUnitWanted } from './unit-standing.js';
+import { isHeld, isUnitPaused, isUnitWanted } from './unit-standing.js';
 
 export type Agent = Omit<AgentView, 'presence'> & { presence: AgentView['presence'] | 'none' };
 
@@ -56,7 +56,12 @@ export async function admitUnits(world: World, key: string): Promise<void> {
   const unmarked = resources.unitsOnMachine.get(key).filter((unit) => ranOn(unit) === undefined && isHeld(unit));
   await inParallel(
     unmarked.filter((unit) => isNext(unit) || admitted.has(unitId(unit))),
-    (unit) => resources.units.patch(unit, { metadata: { annotations: { [annotations.ranOn]: attempt.key } } }),
+    async (unit) => {
+      const marked = await resources.units.patch(unit, {
+        metadata: { annotations: { [annotations.ranOn]: attempt.key } },
+      });
+      await leadIfVacant(world, marked);
+    },
   );
 }
 
@@ -73,42 +78,14 @@ export async function forgetTombstones(world: World, key: string): Promise<void>
   }));
 }
 
-export function sendGoal(world: World, key: string): void {
-  const situation = situationOf(world, key);
-  const { record } = situation;
-  const attempt = joinedAttempt(record);
-  if (!record || !attempt) world.links.forget(key);
-  else world.links.send({ machine: key, instanceKey: attempt.key }, () => goalOf(world, situation, record));
-}
-
-/** The file of a charm archive, if the agent's goal names it. */
+/** The file of a charm archive or resource, if the agent's goal names it. */
 export function archiveFor(world: World, { machine }: AgentId, sha256: string): string | undefined {
   const situation = situationOf(world, machine);
   const applications = new Set(world.resources.unitsOnMachine.get(machine).map(applicationOf));
-  const isNamed = [...applications].some(
-    (name) => resolutionFor(world, situation, name).release?.archiveSha256 === sha256,
+  const releases = [...applications].flatMap((name) => resolutionFor(world, situation, name).release ?? []);
+  const isNamed = releases.some(
+    ({ archiveSha256, resources }) =>
+      archiveSha256 === sha256 || Object.values(resources).some((file) => file.sha256 === sha256),
   );
   return isNamed ? world.charms.store.path(situation.namespace, sha256) : undefined;
-}
-
-function goalOf(world: World, situation: Situation, record: MachineRecord): Goal {
-  const { key, namespace, machine } = situation;
-  const dropped = new Set(record.dropped);
-  const belongs = (unit: Unit): boolean =>
-    unit.spec !== undefined && isHeld(unit) && !hasLostInstance(situation, unit) && !dropped.has(unitId(unit));
-  const sighted = record.attempt && world.progress.ofAttempt(key, record, record.attempt.key).sighting?.instance;
-  return buildGoal({
-    machine: {
-      id: record.machineId,
-      zone: sighted?.zone ?? machine?.status.instance?.zone ?? '',
-      modelName: namespace,
-      modelUuid: record.modelUuid,
-    },
-    units: world.resources.unitsOnMachine
-      .get(key)
-      .filter(belongs)
-      .map((unit) => ({ unit, paused: isUnitPaused(world, situation, unit) })),
-    releaseOf: (name) => resolutionFor(world, situation, name).release,
-    dropped: record.dropped,
-  });
 }

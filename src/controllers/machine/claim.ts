@@ -5,6 +5,7 @@ import type { Verdict } from '../../kube/conditions.js';
 import { isDeleting } from '../../kube/objects.js';
 import { randomId } from '../fingerprint.js';
 import { type Situation, situationOf } from '../instance/situation.js';
+import { condemnIfDeleted } from '../records/ownership.js';
 import { stalled } from '../verdict.js';
 import type { World } from '../world.js';
 import { isHeld } from './unit-standing.js';
@@ -12,7 +13,10 @@ import { isHeld } from './unit-standing.js';
 /** Secures the finalizer, then the record. No instance is made before both are stored. */
 export async function claimMachine(world: World, key: string): Promise<void> {
   const { machines, machineRecords: records } = world.resources;
-  await condemnIfDeleted(world, key);
+  await condemnIfDeleted(key, records, world.witnessed.machines, (record, { keepInstance }) => ({
+    ...record,
+    keepInstance,
+  }));
   const situation = situationOf(world, key);
   const { machine, namespace, standing } = situation;
   if (!machine || situation.leaving || world.resources.model(namespace).closing) {
@@ -24,7 +28,7 @@ export async function claimMachine(world: World, key: string): Promise<void> {
   if (standing === 'restored') {
     await records.update(key, (record) => ({ ...record, ownerUid }));
   } else if (standing !== 'owned' && (!recordProblem(world, situation) || hasNewRetry(machine)) && !situation.paused) {
-    const identity = world.unusedIds.get(key) ?? (await world.machineIds.next(namespace));
+    const identity = world.unusedIds.get(key) ?? (await world.modelIds.nextMachine(namespace));
     world.unusedIds.set(key, identity);
     const handledRetry = machine.metadata.annotations[annotations.retry];
     const record = {
@@ -40,19 +44,6 @@ export async function claimMachine(world: World, key: string): Promise<void> {
   }
   world.unusedIds.delete(key);
   await records.hold(key);
-}
-
-/** Adding a finalizer races with DELETE, so a Machine can vanish with its record still there. */
-async function condemnIfDeleted(
-  { witnessed, resources: { machineRecords: records } }: World,
-  key: string,
-): Promise<void> {
-  const deleted = witnessed.machines.get(key);
-  if (deleted && deleted.uid === records.get(key)?.ownerUid) {
-    if (deleted.keepInstance) await records.update(key, (record) => ({ ...record, keepInstance: true }));
-    await records.condemn(key);
-  }
-  if (witnessed.machines.get(key) === deleted) witnessed.machines.delete(key);
 }
 
 /** With no record to say which value was handled, the one to go by is the one that was there when the Machine stalled. */

@@ -1,19 +1,20 @@
 import { applicationKind } from '../../api/application.js';
 import { FINALIZER } from '../../api/names.js';
 import { jujuName, numberOf, ranOn, type Unit } from '../../api/unit.js';
-import { isDeleting } from '../../kube/objects.js';
+import { isDeleting, keyOf } from '../../kube/objects.js';
 import { unitId } from '../../model/goal.js';
+import { vacate } from '../application/leadership.js';
 import { inParallel } from '../in-parallel.js';
 import { situationOf } from '../instance/situation.js';
 import { applicationKeyOf } from '../resources.js';
 import type { World } from '../world.js';
 import { agentOf } from './agent.js';
 import { isMade } from './made.js';
-import { hasLostInstance, isHeld, isUnitForced, isUnitPaused } from './unit-standing.js';
+import { hasLostInstance, isHeld, isUnitForced, isUnitPaused, principalUnit } from './unit-standing.js';
 
-/** Deletes the Units of a Machine that is being deleted, and those whose instance has been replaced. */
+/** Deletes the Units of a Machine that is being deleted, those whose instance has been replaced, and leavers' subordinates. */
 export async function cascadeToUnits(world: World, key: string): Promise<void> {
-  const { resources } = world;
+  const { resources, witnessed } = world;
   const situation = situationOf(world, key);
   const { machine, record, paused } = situation;
   if (paused) return;
@@ -35,6 +36,8 @@ export async function cascadeToUnits(world: World, key: string): Promise<void> {
   // On a declared Machine that is Gone, the units stay and say so, until a retry or a deletion.
   const isDoomed = (unit: Unit): boolean =>
     resources.isMachineLeaving(key) ||
+    isDeleting(principalUnit(world, unit)) ||
+    witnessed.units.get(key)?.some(({ metadata }) => metadata.name === unit.spec?.principalRef?.name) ||
     (record?.gone === undefined && hasLostInstance(situation, unit) && !isUnitPaused(world, situation, unit));
   await inParallel(resources.unitsOnMachine.get(key).filter(isDoomed), (unit) => resources.units.delete(unit));
 }
@@ -53,9 +56,12 @@ export async function releaseUnits(world: World, key: string): Promise<void> {
   };
 
   const held = resources.unitsOnMachine.get(key).filter(isHeld);
+  // A principal goes last, so that it is there to pass on `force-delete`.
+  const served = new Set(held.map(({ spec }) => spec?.principalRef?.name));
   const going = held.filter(
     (unit) =>
       isDeleting(unit) &&
+      !served.has(unit.metadata.name) &&
       !isUnitPaused(world, situation, unit) &&
       (isTornDown(unit) || isUnitForced(world, situation, unit)),
   );
@@ -76,13 +82,24 @@ export async function releaseUnits(world: World, key: string): Promise<void> {
   // Before its last unit goes: a made Machine that is merely found empty may be in the middle of a restore.
   if (situation.machine && isMade(situation.machine) && going.length === held.length)
     await resources.machines.delete(situation.machine);
+  await inParallel(vanished, (unit) => removeTraces(world, unit));
   witnessed.units.get(key)?.splice(0, vanished.length);
   if (witnessed.units.get(key)?.length === 0) witnessed.units.delete(key);
 
   await inParallel(going, async (unit) => {
     await burnNumber(world, unit);
+    await removeTraces(world, unit);
     await resources.units.release(unit, FINALIZER);
   });
+}
+
+async function removeTraces(world: World, unit: Unit): Promise<void> {
+  const { unitRecords, units } = world.resources;
+  const key = keyOf(unit.metadata);
+  world.commits.delete(unit.metadata.uid);
+  await vacate(world, unit);
+  const isNameReused = (units.get(key)?.metadata.uid ?? unit.metadata.uid) !== unit.metadata.uid;
+  if (unitRecords.secret(key) && !isNameReused) await unitRecords.remove(key);
 }
 
 /** A Unit's existence is what keeps its number taken, until the Application's record has counted it. */

@@ -5,7 +5,10 @@ import { type Verdict, verdictOf } from '../../kube/conditions.js';
 import { ApiError } from '../../kube/errors.js';
 import { isDeleting, keyOf } from '../../kube/objects.js';
 import { sameJson } from '../../kube/store.js';
-import { unitId } from '../../model/goal.js';
+
+import { isHeldBack } from '../application/rollout.js';
+import { applicationKeyOf } from '../resources.js';
+import { entryIn } from '../unit/report.js';
 import { fingerprint } from '../fingerprint.js';
 import { recordTurn } from '../history.js';
 import { inParallel } from '../in-parallel.js';
@@ -111,7 +114,7 @@ function deriveUnits(
   now: string,
 ): Update[] {
   const { key, name } = situation;
-  const reports = new Map(agent.report?.units.map((entry) => [entry.id, entry]));
+
   const obstacle = machineObstacle(situation, agent, health, refusal);
   const replaced = {
     verdict: waiting('InstanceGone', `Machine ${name} no longer has the instance that it ran on`),
@@ -122,12 +125,16 @@ function deriveUnits(
     const paused = isUnitPaused(world, situation, unit);
     // It is about to go, and a status would only slow that down.
     if (ranOn(unit) === undefined && isHeld(unit) && !paused && !isUnitWanted(world, unit)) return [];
+    const resolution = resolutionFor(world, situation, applicationOf(unit));
+    const rollout = world.rollouts.get(applicationKeyOf(unit));
     const facts: UnitFacts = {
       machine: situation.record?.gone === undefined && hasLostInstance(situation, unit) ? replaced : obstacle,
       unheard: agent.presence === 'expected' && !agent.report,
-      report: reports.get(unitId(unit)),
+      report: entryIn(agent.report, unit),
       lock,
-      resolution: resolutionFor(world, situation, applicationOf(unit)),
+      resolution,
+      heldBack: resolution.release !== undefined && isHeldBack(unit, resolution.release.charmDigest, rollout),
+      refusal: world.commits.get(unit.metadata.uid)?.refusal,
       paused,
     };
     return [{ unit, status: deriveUnitStatus(unit, facts, now) }];

@@ -1,7 +1,8 @@
 import { isStale } from '../../kube/errors.js';
 import { refusedWrite } from '../verdict.js';
 import type { World } from '../world.js';
-import { admitUnits, forgetTombstones, sendGoal } from './agent.js';
+import { admitUnits, forgetTombstones } from './agent.js';
+import { sendGoal } from './goal.js';
 import { claimMachine, finishDeletion } from './claim.js';
 import { cascadeToUnits, releaseUnits } from './departures.js';
 import { makeMachine } from './made.js';

@@ -3,7 +3,7 @@ import { ranOn, type Unit } from '../../api/unit.js';
 import { isDeleting } from '../../kube/objects.js';
 import type { Situation } from '../instance/situation.js';
 import { joinedAttempt } from '../records/schemas.js';
-import { applicationKeyOf, machineKeyOf } from '../resources.js';
+import { applicationKeyOf, machineKeyOf, sibling } from '../resources.js';
 import type { World } from '../world.js';
 
 /** Neither the Unit nor anything above it is being deleted. */
@@ -21,8 +21,10 @@ export function isUnitPaused({ resources }: World, { paused }: Situation, unit: 
 }
 
 /** `force-delete` is on the Unit, or on something above it that is being deleted. */
-export function isUnitForced({ resources }: World, { machine, namespace }: Situation, unit: Unit): boolean {
-  const chain = [unit, machine, resources.applications.get(applicationKeyOf(unit))];
+export function isUnitForced(world: World, { machine, namespace }: Situation, unit: Unit): boolean {
+  const { resources } = world;
+  const units = [unit, principalUnit(world, unit) ?? unit];
+  const chain = [machine, ...units, ...units.map((each) => resources.applications.get(applicationKeyOf(each)))];
   return resources.model(namespace).forced || chain.some((each) => isDeleting(each) && isSet(each, 'forceDelete'));
 }
 
@@ -35,4 +37,8 @@ export function hasLostInstance({ record }: Situation, unit: Unit): boolean {
 /** billet has not let go of it. After that, it may linger for the finalizers of others. */
 export function isHeld(unit: Unit): boolean {
   return !isDeleting(unit) || unit.metadata.finalizers.includes(FINALIZER);
+}
+
+export function principalUnit({ resources }: World, unit: Unit): Unit | undefined {
+  return unit.spec?.principalRef && resources.units.get(sibling(unit, unit.spec.principalRef.name));
 }

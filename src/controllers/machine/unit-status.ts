@@ -4,7 +4,7 @@ import { ranOn, type Unit, type UnitAgentStatus, type UnitStatus } from '../../a
 import { type Verdict, verdictOf } from '../../kube/conditions.js';
 import { isDeleting } from '../../kube/objects.js';
 import { unitId } from '../../model/goal.js';
-import type { UnitReport } from '../../protocol/report.js';
+import { describeWork, type UnitReport } from '../../protocol/report.js';
 import type { Resolution } from '../application/releases.js';
 import { lagBehind } from '../application/status.js';
 import { commonStatus, lastFailureOf, plain, ready, stalled, steady, waiting, withTransition } from '../verdict.js';
@@ -18,6 +18,10 @@ export interface UnitFacts {
   report: UnitReport | undefined;
   lock: LockView | undefined;
   resolution: Resolution;
+  /** It waits for its turn in a rolling upgrade. */
+  heldBack: boolean;
+  /** Why its last commit could not be stored. */
+  refusal: Verdict | undefined;
   paused: boolean;
 }
 
@@ -39,6 +43,7 @@ export function deriveUnitStatus(unit: Unit, facts: UnitFacts, now: string): Uni
     version: told.version && plain(told.version),
     charmDigest: told.charmDigest?.toWellFormed(),
     configHash: told.configHash?.toWellFormed(),
+    ports: told.ports?.length ? told.ports.map(plain) : undefined,
     lastFailure: lastFailureOf(unit, facts.machine?.failed ? facts.machine.verdict : hookFailure, now),
     handledRetry: told.handledRetry?.toWellFormed(),
     handledSkipHook: told.handledSkipHook?.toWellFormed(),
@@ -63,12 +68,12 @@ function agentState(
   if (lock?.holder.id === unitId(unit)) {
     // Admission takes one write, and the report after it says Executing.
     if (lock.holder.awaitsAdmission) return previous?.state === 'Waiting' ? previous : allocating;
-    return { state: 'Executing', message: `running ${lock.holder.hook} hook${lock.duration}` };
+    return { state: 'Executing', message: `running ${describeWork(lock.holder.hook)}${lock.duration}` };
   }
   if (hookFailure) return { state: 'Error', message: hookFailure.message };
   const wanted = lock?.waiters.get(unitId(unit));
   if (lock && wanted !== undefined) {
-    const holder = `${lock.holder.name} holds the machine lock, running ${lock.holder.hook} hook${lock.duration}`;
+    const holder = `${lock.holder.name} holds the machine lock, running ${describeWork(lock.holder.hook)}${lock.duration}`;
     return { state: 'Waiting', message: `waiting to run ${wanted}: ${holder}` };
   }
   if (report.admitted) return { state: 'Idle', message: '' };
@@ -95,11 +100,17 @@ function livingVerdict(unit: Unit, facts: UnitFacts, agent: AgentState, hookFail
   const previous = verdictOf(unit.status.conditions);
   if (facts.unheard && previous) return (previous.state === 'Ready' && lagBehind(unit.status, release)) || previous;
   if (hookFailure) return hookFailure;
+  if (facts.refusal) return facts.refusal;
   // A unit that has a release keeps it while its Application's spec cannot work. One that has none must wait.
   if (!report || report.phase === 'new')
     return problem ? { ...problem, state: 'Reconciling' } : waiting('RunningHooks', agent.message);
   if (report.fetchError !== undefined)
     return waiting('CharmFetchFailed', `the agent cannot fetch the charm: ${report.fetchError}`);
+  if (report.phase === 'settled' && facts.heldBack)
+    return waiting('WaitingToUpgrade', 'waiting for its turn to upgrade');
+  if (unit.spec.principalRef && agent.state === 'Allocating' && report.phase === 'busy') {
+    return waiting('WaitingForPrincipal', `waiting for ${unit.spec.principalRef.name} to install`);
+  }
   if (report.phase === 'settled') return lagBehind(report, release) ?? workloadVerdict(report.workload);
   return waiting(agent.state === 'Waiting' ? 'WaitingForLock' : 'RunningHooks', agent.message || 'has hooks to run');
 }
@@ -112,7 +123,7 @@ function workloadVerdict({ state, message }: UnitReport['workload']): Verdict {
 
 function deletionVerdict(
   unit: Unit,
-  { machine, unheard }: UnitFacts,
+  { machine, unheard, report }: UnitFacts,
   agent: AgentState,
   hookFailure: Verdict | undefined,
 ): Verdict {
@@ -130,6 +141,7 @@ function deletionVerdict(
   if (unheard && previous && unit.status.observedGeneration === unit.metadata.generation) return previous;
   if (hookFailure)
     return because(hookFailure, `${hookFailure.message}; ${annotations.skipHook} or ${force} gets past it`);
+  if (report?.phase === 'dead') return waiting('Deleting', 'waiting for its subordinates to leave');
   const isAtWork = agent.state === 'Executing' || agent.state === 'Waiting';
-  return waiting('Deleting', isAtWork ? agent.message : 'waiting for the agent to run its stop and remove hooks');
+  return waiting('Deleting', isAtWork ? agent.message : 'waiting for the agent to run its teardown hooks');
 }

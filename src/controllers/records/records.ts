@@ -54,7 +54,7 @@ export class Records<R extends { namespace: string; ownerUid?: string }> {
   constructor(
     private readonly client: Client,
     private readonly secrets: Store<Secret>,
-    private readonly kind: 'machine' | 'application' | 'model',
+    private readonly kind: 'machine' | 'application' | 'unit' | 'relation' | 'task' | 'model',
     private readonly schema: z.ZodType<R>,
   ) {}
 

@@ -1,4 +1,7 @@
 import { z } from 'zod';
+import { Commit, SharedData } from '../../protocol/data.js';
+import { TaskGoal } from '../../protocol/goal.js';
+import { TaskResult } from '../../protocol/requests.js';
 
 const common = {
   format: z.literal(1),
@@ -14,7 +17,7 @@ const owned = {
   handledRetry: z.string().optional(),
 };
 
-export const ModelRecord = z.object({ ...common, uuid: z.string(), nextMachineId: z.int() });
+export const ModelRecord = z.object({ ...common, uuid: z.string(), nextMachineId: z.int(), nextRelationId: z.int() });
 export type ModelRecord = z.infer<typeof ModelRecord>;
 
 export const ApplicationRecord = z.object({
@@ -22,8 +25,61 @@ export const ApplicationRecord = z.object({
   nextUnit: z.int(),
   /** The numbers of its living units, so that a restore knows what to wait for. */
   units: z.array(z.int()),
+  subordinate: z.boolean(),
+  /** By endpoint. */
+  peers: z.record(z.string(), z.object({ id: z.int(), interface: z.string() })),
+  /** The id of the unit that leads in this term, and what earlier leaders wrote. */
+  leader: z.string().optional(),
+  term: z.int(),
+  shared: SharedData,
+  /** By Secret in `secretRefs`: a fingerprint of its content, and the revision that charms know that by. */
+  userSecrets: z.record(z.string(), z.object({ content: z.string(), revision: z.int() })),
 });
 export type ApplicationRecord = z.infer<typeof ApplicationRecord>;
+
+/** A unit's last commit. It exists only once the unit has had something to share. */
+export const UnitRecord = z.object({ ...common, unitId: z.string(), commit: Commit });
+export type UnitRecord = z.infer<typeof UnitRecord>;
+
+const RelationEndRecord = z.object({
+  application: z.string(),
+  incarnation: z.string(),
+  subordinate: z.boolean(),
+  endpoint: z.string(),
+  role: z.enum(['provider', 'requirer', 'peer']),
+});
+export type RelationEndRecord = z.infer<typeof RelationEndRecord>;
+
+/** One forming of a Relation. Once `dying`, it only goes; the Relation may then form again. */
+export const RelationRecord = z.object({
+  ...common,
+  ownerUid: z.string(),
+  id: z.int(),
+  interface: z.string(),
+  scope: z.enum(['global', 'container']),
+  /** The provider, then the requirer. */
+  ends: z.array(RelationEndRecord).length(2),
+  dying: z.boolean(),
+});
+export type RelationRecord = z.infer<typeof RelationRecord>;
+
+const TaskOrder = TaskGoal.pick({ unitId: true, run: true, timeoutSeconds: true }).extend({
+  machine: z.string(),
+  instanceKey: z.string(),
+});
+export type TaskOrder = z.infer<typeof TaskOrder>;
+
+/** That it exists means that the Task may have run. It has `order` until it has `result`. */
+export const TaskRecord = z.object({
+  ...common,
+  ownerUid: z.string(),
+  id: z.string(),
+  queuedAt: z.string(),
+  order: TaskOrder.optional(),
+  result: TaskResult.optional(),
+  finishedAt: z.string().optional(),
+});
+export type TaskRecord = z.infer<typeof TaskRecord>;
 
 /** One try at an instance. It is stored before the cloud is first asked, so whatever comes of it can be found. */
 const Attempt = z.object({

@@ -1,0 +1,49 @@
+import { numberOf, ranOn, type Unit } from '../../api/unit.js';
+import { isDeleting } from '../../kube/objects.js';
+
+/** The units that have been given their turn at a charm, by UID. */
+export interface Rollout {
+  charmDigest: string;
+  allowed: Set<string>;
+}
+
+const isFailing = ({ status }: Unit): boolean => status.agent?.state === 'Error';
+const isBehind = ({ status }: Unit, charmDigest: string): boolean =>
+  (status.charmDigest ?? charmDigest) !== charmDigest;
+
+/** A unit in error never waits: the new charm may be what mends it. */
+export function isHeldBack(unit: Unit, charmDigest: string, rollout: Rollout | undefined): boolean {
+  const isAllowed = rollout?.charmDigest === charmDigest && rollout.allowed.has(unit.metadata.uid);
+  return isBehind(unit, charmDigest) && !isFailing(unit) && !isAllowed;
+}
+
+export interface RolloutFacts {
+  units: Unit[];
+  leader: Unit | undefined;
+  charmDigest: string;
+  maxUnavailable: number;
+  rollout: Rollout | undefined;
+}
+
+/** The units whose turn has come. It reads their status alone, so a restarted operator goes on where the last one was. */
+export function nextToUpgrade({ units, leader, charmDigest, maxUnavailable, rollout }: RolloutFacts): Unit[] {
+  // One whose agent is away can neither take a turn nor finish one, and does not hold up the rest.
+  const present = units.filter(
+    (unit) => !isDeleting(unit) && ranOn(unit) !== undefined && unit.status.agent?.state !== 'Lost',
+  );
+  const waiting = present
+    .filter((unit) => isHeldBack(unit, charmDigest, rollout))
+    .sort((a, b) => numberOf(a) - numberOf(b));
+  const oldOnesWork = waiting.some(({ status }) => status.workload?.state === 'Active');
+  const isThrough = ({ status }: Unit): boolean =>
+    status.charmDigest === charmDigest &&
+    status.configHash !== undefined &&
+    !(oldOnesWork && ['Blocked', 'Maintenance'].includes(status.workload?.state ?? ''));
+  const others = present.filter((unit) => !isHeldBack(unit, charmDigest, rollout));
+  if (others.some(isFailing)) return [];
+  const underWay = others.filter((unit) => !isThrough(unit)).length;
+  const followers = waiting.filter((unit) => unit !== leader);
+  // With room for every unit at once, the order has been waived.
+  const line = maxUnavailable >= present.length || (followers.length === 0 && underWay === 0) ? waiting : followers;
+  return line.slice(0, Math.max(0, maxUnavailable - underWay));
+}

@@ -1,0 +1,103 @@
+import { applicationOf, type Unit } from '../../api/unit.js';
+import { keyOf } from '../../kube/objects.js';
+import type { Briefing } from '../../links/downlink.js';
+import { byNumber, ownGoal, unitId } from '../../model/goal.js';
+import type { Goal, Leadership, TaskGoal, UnitGoal } from '../../protocol/goal.js';
+import { isHeldBack } from '../application/rollout.js';
+import { type Situation, situationOf } from '../instance/situation.js';
+import { joinedAttempt, type MachineRecord } from '../records/schemas.js';
+import { principalOf, relationsOfUnit } from '../relation/formed.js';
+import { relationGoal } from '../relation/topics.js';
+import { applicationKeyOf } from '../resources.js';
+import { sharedOf, storedSequenceOf } from '../unit/data.js';
+import { secretGoal } from '../unit/secrets.js';
+import type { World } from '../world.js';
+import { resolutionFor } from './agent.js';
+import { hasLostInstance, isHeld, isUnitPaused } from './unit-standing.js';
+
+export function sendGoal(world: World, key: string): void {
+  const situation = situationOf(world, key);
+  const { record } = situation;
+  const attempt = joinedAttempt(record);
+  if (!record || !attempt) world.links.forget(key);
+  else world.links.send({ machine: key, instanceKey: attempt.key }, () => briefingOf(world, situation, record));
+}
+
+/** All that one machine may know: its own units and tasks, and what their applications and relations share with them. */
+function briefingOf(world: World, situation: Situation, record: MachineRecord): Briefing {
+  const { key, namespace, machine } = situation;
+  const dropped = new Set(record.dropped);
+  const units = world.resources.unitsOnMachine
+    .get(key)
+    .filter((unit) => unit.spec && isHeld(unit) && !hasLostInstance(situation, unit) && !dropped.has(unitId(unit)))
+    .sort(byNumber);
+  const [releases, leadership]: [Goal['releases'], Goal['leadership']] = [{}, {}];
+  for (const name of new Set(units.map(applicationOf))) {
+    const [{ release }, leads] = [
+      resolutionFor(world, situation, name),
+      leadershipOf(world, keyOf({ namespace, name }), units),
+    ];
+    if (release) releases[name] = release;
+    if (leads) leadership[name] = leads;
+  }
+  const sighted = record.attempt && world.progress.ofAttempt(key, record, record.attempt.key).sighting?.instance;
+  const zone = sighted?.zone ?? machine?.status.instance?.zone ?? '';
+  const topics: Briefing['topics'] = new Map();
+  const goal: Goal = {
+    machine: { id: record.machineId, zone, modelName: namespace, modelUuid: record.modelUuid },
+    units: units.map((unit) => unitGoal(world, situation, unit, releases[applicationOf(unit)]?.charmDigest, topics)),
+    releases,
+    leadership,
+    tasks: tasksOf(world, situation),
+    dropped: record.dropped,
+  };
+  return { goal, topics };
+}
+
+function unitGoal(
+  world: World,
+  situation: Situation,
+  unit: Unit,
+  charmDigest: string | undefined,
+  topics: Briefing['topics'],
+): UnitGoal {
+  const { resources } = world;
+  const application = applicationKeyOf(unit);
+  return {
+    ...ownGoal(unit),
+    paused: isUnitPaused(world, situation, unit),
+    principal: principalOf(unit),
+    holdCharm: charmDigest !== undefined && isHeldBack(unit, charmDigest, world.rollouts.get(application)),
+    applicationDying: resources.isApplicationLeaving(application),
+    relations: relationsOfUnit(resources, unit)?.map((relation) => relationGoal(world, unit, relation, topics)),
+    storedSequence: storedSequenceOf(world, unit),
+    ...secretGoal(resources, unit),
+  };
+}
+
+function leadershipOf({ resources }: World, key: string, units: Unit[]): Leadership | undefined {
+  const [record, shared] = [resources.applicationRecords.get(key), sharedOf(resources, key)];
+  if (!record || !shared) return undefined;
+  const { leader, term } = record;
+  return { leader, term, shared: units.some((unit) => unitId(unit) === leader) ? shared : { ...shared, bags: {} } };
+}
+
+/** In the order in which they came. */
+function tasksOf({ resources }: World, { key, record: machine }: Situation): TaskGoal[] {
+  const { openTasksOn, taskRecords, tasks } = resources;
+  const open = openTasksOn.get(key).flatMap((secret) => {
+    const [record, task] = [taskRecords.read(secret), tasks.get(taskRecords.ownerKey(secret) ?? '')];
+    if (!task || !record?.order || record.order.instanceKey !== machine?.attempt?.key) return [];
+    const { unitId, run, timeoutSeconds } = record.order;
+    const goal = {
+      id: record.id,
+      name: task.metadata.name,
+      unitId,
+      run,
+      timeoutSeconds,
+      cancel: task.spec?.cancel ?? false,
+    };
+    return [{ goal, place: `${task.metadata.creationTimestamp} ${record.queuedAt} ${record.id}` }];
+  });
+  return open.sort((a, b) => (a.place < b.place ? -1 : 1)).map(({ goal }) => goal);
+}

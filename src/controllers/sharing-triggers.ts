@@ -1,0 +1,182 @@
+import { isDeepStrictEqual } from 'node:util';
+import { holds } from '../api/resource.js';
+import type { Unit } from '../api/unit.js';
+import type { Change } from '../kube/cache.js';
+import { isDeleting, keyOf, type Secret } from '../kube/objects.js';
+import type { LinkEvent } from '../links/links.js';
+import { holdPlace, leaderOf } from './application/leadership.js';
+import { relationsOf } from './relation/formed.js';
+import { publishApplication, publishUnit, republishAll } from './relation/topics.js';
+import { applicationKeyOf, machineKeyOf, sibling } from './resources.js';
+import { isEdit, wakeAll, wakeApplication, wakeApplicationSoon } from './triggers.js';
+import { findSecret, unitOfRecord } from './unit/secrets.js';
+import type { World } from './world.js';
+
+const MAX_RELATION_DELAY_MS = 400;
+
+/** A pass over a Relation reads all its units, so routine changes pile up first. */
+function wakeRelationsOf({ resources, wake }: World, applicationKey: string, onlyUnready = false): void {
+  const afterMs = Math.min(resources.unitsOfApplication.count(applicationKey) + 5, MAX_RELATION_DELAY_MS);
+  const named = resources.relationsNaming.get(applicationKey).filter((each) => !(onlyUnready && holds(each, 'Ready')));
+  const recorded = resources.relationRecordsOf.get(applicationKey).filter((each) => !onlyUnready && isDeleting(each));
+  for (const { metadata } of named) wake('relation', keyOf(metadata), { afterMs });
+  for (const secret of recorded) wake('relation', resources.relationRecords.ownerKey(secret) ?? '', { afterMs });
+}
+
+function wakeMachinesOf({ resources, wake }: World, applicationKey: string): void {
+  for (const unit of resources.unitsOfApplication.get(applicationKey)) wake('machine', machineKeyOf(unit));
+}
+
+function wakeTasksOn({ resources, wake }: World, machineKey: string): void {
+  for (const secret of resources.openTasksOn.get(machineKey))
+    wake('task', resources.taskRecords.ownerKey(secret) ?? '');
+}
+
+/** The keys at which two maps differ. */
+function changedKeys(before: Record<string, unknown> = {}, after: Record<string, unknown> = {}): string[] {
+  return Object.keys({ ...before, ...after }).filter((key) => !isDeepStrictEqual(before[key], after[key]));
+}
+
+function onUnitRecord(world: World, key: string, { before, after, object }: Change<Secret>): void {
+  const { resources, wake } = world;
+  const [was, is] = [before, after].map((secret) => resources.unitRecords.read(secret)?.commit);
+  const unit = resources.units.get(key);
+  if (unit) {
+    publishUnit(world, unit);
+    wake('machine', machineKeyOf(unit));
+    wakeRelationsOf(world, applicationKeyOf(unit));
+  } else if (isDeleting(after)) {
+    wake('application', key.replace(/-\d+$/, ''));
+  }
+  if (unit && !isDeepStrictEqual(was?.shared, is?.shared)) {
+    publishApplication(world, applicationKeyOf(unit));
+    const seenByAll = [was, is].map((commit) => ({ ...commit?.shared?.data, bags: undefined }));
+    if (!isDeepStrictEqual(seenByAll[0], seenByAll[1])) wakeApplication(world, applicationKeyOf(unit));
+  }
+  const owned = [was, is].map((commit) => ({ ...commit?.own.secrets, ...commit?.shared?.data.secrets }));
+  for (const id of changedKeys(owned[0], owned[1])) {
+    const readers = resources.recordsTrackingSecret
+      .get(sibling(object, id))
+      .flatMap((each) => unitOfRecord(resources, each) ?? []);
+    for (const reader of readers) wake('machine', machineKeyOf(reader));
+  }
+  for (const id of changedKeys(was?.own.tracked, is?.own.tracked)) {
+    const found = findSecret(resources, sibling(object, id));
+    const owner = found && (found.unit ?? leaderOf(resources, found.applicationKey));
+    if (owner) wake('machine', machineKeyOf(owner));
+  }
+}
+
+function onApplicationRecord(world: World, key: string, { before, after }: Change<Secret>): void {
+  const [was, is] = [before, after].map((secret) => world.resources.applicationRecords.read(secret));
+  if (was?.ownerUid !== is?.ownerUid) republishAll(world, key);
+  const toldToUnits = [was, is].map((record) => ({ ...record, units: undefined, nextUnit: undefined }));
+  if (isDeepStrictEqual(toldToUnits[0], toldToUnits[1]) && isDeleting(before) === isDeleting(after)) return;
+  publishApplication(world, key);
+  wakeMachinesOf(world, key);
+  wakeRelationsOf(world, key);
+}
+
+function onRecord(world: World, change: Change<Secret>): void {
+  const { resources, wake } = world;
+  const { before, after, object } = change;
+  const { unitRecords, applicationRecords, relationRecords, taskRecords, machineRecords } = resources;
+  const [unit, application, relation, task, machine] = [
+    unitRecords,
+    applicationRecords,
+    relationRecords,
+    taskRecords,
+    machineRecords,
+  ].map((records) => records.ownerKey(object));
+  if (unit !== undefined) onUnitRecord(world, unit, change);
+  if (application !== undefined) onApplicationRecord(world, application, change);
+  if (relation !== undefined) {
+    wake('relation', relation);
+    for (const end of relationRecords.read(object)?.ends ?? []) {
+      wakeApplication(world, sibling(object, end.application));
+      wakeRelationsOf(world, sibling(object, end.application), true);
+    }
+  }
+  if (task !== undefined) {
+    wake('task', task);
+    const order = taskRecords.read(after)?.order ?? taskRecords.read(before)?.order;
+    if (order) wake('machine', sibling(object, order.machine));
+  }
+  if (
+    machine !== undefined &&
+    machineRecords.read(before)?.attempt?.ended !== machineRecords.read(after)?.attempt?.ended
+  ) {
+    for (const each of resources.unitsOnMachine.get(machine)) onMembership(world, each);
+    wakeTasksOn(world, machine);
+  }
+}
+
+/** A unit has come, is leaving, or has lost its instance. */
+function onMembership(world: World, unit: Unit): void {
+  publishUnit(world, unit);
+  const subordinates = relationsOf(world.resources, applicationKeyOf(unit))?.filter(({ far }) => far.subordinate);
+  for (const { far } of subordinates ?? []) wakeApplicationSoon(world, sibling(unit, far.application));
+}
+
+function onLink(world: World, { machine, type, error }: LinkEvent): void {
+  const { resources } = world;
+  const units = resources.unitsOnMachine.get(machine);
+  // One that fell silent has been away for longer than a lease already.
+  if (type === 'closed' && !error) for (const unit of units) holdPlace(world, unit);
+  wakeTasksOn(world, machine);
+  for (const key of new Set(units.map(applicationKeyOf))) {
+    const application = resources.applications.get(key);
+    if (application && (type !== 'reported' || !holds(application, 'Ready'))) wakeApplicationSoon(world, key);
+    wakeRelationsOf(world, key, true);
+  }
+}
+
+/** The triggers for what units share: relations, leadership, secrets and tasks. Only publishing happens at once. */
+export function connectSharingTriggers(world: World): void {
+  const { resources, witnessed, wake } = world;
+  resources.recordSecrets.onChange((change) => onRecord(world, change));
+  world.links.onEvent((event) => onLink(world, event));
+
+  resources.namespaces.onChange((change) => {
+    if (!isEdit(change)) return;
+    wakeAll(world, 'relation', resources.relationsIn.get(change.object.metadata.name));
+    wakeAll(world, 'task', resources.tasksIn.get(change.object.metadata.name));
+  });
+
+  resources.applications.onChange((change) => {
+    const key = keyOf(change.object.metadata);
+    if (!change.before || !change.after) republishAll(world, key);
+    if (isEdit(change) || change.before?.status.charmDigest !== change.after?.status.charmDigest)
+      wakeRelationsOf(world, key);
+    else wakeRelationsOf(world, key, true);
+  });
+
+  resources.units.onChange((change) => {
+    const { object: unit } = change;
+    if (isEdit(change)) onMembership(world, unit);
+    wakeRelationsOf(world, applicationKeyOf(unit));
+    wakeAll(world, 'task', resources.openTasksFor.get(`unit ${keyOf(unit.metadata)}`));
+  });
+
+  resources.machines.onChange(({ object: { metadata } }) => {
+    wakeAll(world, 'task', resources.openTasksFor.get(`machine ${keyOf(metadata)}`));
+    wakeTasksOn(world, keyOf(metadata));
+  });
+
+  resources.relations.onChange((change) => {
+    const { metadata, spec } = change.object;
+    if (change.witnessedDeletion) witnessed.relations.set(keyOf(metadata), { uid: metadata.uid });
+    wake('relation', keyOf(metadata));
+    if (isEdit(change))
+      for (const { application } of spec?.endpoints ?? [])
+        wakeApplicationSoon(world, sibling(change.object, application));
+  });
+
+  resources.tasks.onChange((change) => {
+    const key = keyOf(change.object.metadata);
+    if (change.witnessedDeletion) witnessed.tasks.set(key, { uid: change.object.metadata.uid });
+    wake('task', key);
+    const order = resources.taskRecords.get(key)?.order;
+    if (order && isEdit(change)) wake('machine', sibling(change.object, order.machine));
+  });
+}

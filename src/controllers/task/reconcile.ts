@@ -1,0 +1,119 @@
+import { FINALIZER, isSet } from '../../api/names.js';
+import { holds } from '../../api/resource.js';
+import { type Task, taskKind, type TaskStatus } from '../../api/task.js';
+import { timestamp } from '../../kube/clock.js';
+import type { Verdict } from '../../kube/conditions.js';
+import { isDeleting, keyOf, splitKey } from '../../kube/objects.js';
+import { unitId, unitNameIn } from '../../model/goal.js';
+import { describeWork } from '../../protocol/report.js';
+import type { TaskResult } from '../../protocol/requests.js';
+import { recordTurn } from '../history.js';
+import { adoptRecord } from '../records/ownership.js';
+import { joinedAttempt, type TaskOrder, type TaskRecord } from '../records/schemas.js';
+import { sibling } from '../resources.js';
+import { commonStatus, ready, refusedWrite, stalled, waiting } from '../verdict.js';
+import type { World } from '../world.js';
+import { dispatchTask, stateOf } from './dispatch.js';
+import { endedWith, finishTask } from './result.js';
+
+/** Nothing wakes a Task when its unit's charm has loaded. */
+const CHARM_RETRY_MS = 1000;
+
+export async function reconcileTask(world: World, key: string): Promise<number | undefined> {
+  try {
+    const obstacle = await act(world, key);
+    await writeStatus(world, key, obstacle);
+    return obstacle?.reason.startsWith('Charm') ? CHARM_RETRY_MS : undefined;
+  } catch (error) {
+    const obstacle = refusedWrite(error);
+    if (obstacle) await writeStatus(world, key, obstacle);
+    throw error;
+  }
+}
+
+function isPaused({ resources }: World, key: string): boolean {
+  return isSet(resources.tasks.get(key), 'paused') || resources.model(splitKey(key).namespace).paused;
+}
+
+async function act(world: World, key: string): Promise<Verdict | undefined> {
+  const { tasks, taskRecords: records } = world.resources;
+  await adoptRecord(key, tasks, records, world.witnessed.tasks);
+  if (isPaused(world, key)) return undefined;
+  // Without its record a task leaves the goal, and the agent cancels it.
+  if (isDeleting(tasks.get(key) ?? records.secret(key)) || records.standing(key, tasks.get(key)) === 'condemned')
+    await records.remove(key);
+  const [task, record] = [tasks.get(key), records.get(key)];
+  if (!task) return undefined;
+  if (isDeleting(task)) return void (await tasks.release(task, FINALIZER));
+  if (record?.order && hasLostTarget(world, task, record.order)) {
+    await finishTask(world, key, record.id, endedWith('Failed', 'its unit or instance went away before it had ended'));
+  }
+  if (record || world.resources.model(task.metadata.namespace).closing) return undefined;
+  if (records.secret(key) || task.status.resultRef) {
+    const reason = records.secret(key) ? 'RecordUnusable' : 'RecordMissing';
+    return stalled(reason, 'it may have run, and its record is lost or a copy; it will not run again');
+  }
+  return task.spec ? dispatchTask(world, task, task.spec) : stalled('InvalidSpec', task.invalid);
+}
+
+function hasLostTarget({ resources }: World, task: Task, order: TaskOrder): boolean {
+  const unit = order.unitId === undefined ? undefined : resources.units.get(sibling(task, unitNameIn(order.unitId)));
+  const instanceKey = joinedAttempt(resources.machineRecords.get(sibling(task, order.machine)))?.key;
+  return instanceKey !== order.instanceKey || (unit && unitId(unit)) !== order.unitId;
+}
+
+async function writeStatus(world: World, key: string, obstacle: Verdict | undefined): Promise<void> {
+  const { tasks, taskRecords } = world.resources;
+  const task = tasks.get(key);
+  if (!task) return;
+  const record = taskRecords.get(key);
+  const now = timestamp(world.clock.now());
+  const { state, verdict } = record
+    ? progressOf(world, task, record)
+    : { state: task.status.state ?? 'Pending', verdict: undefined };
+  const status: TaskStatus = {
+    ...commonStatus(task, obstacle ?? verdict ?? waiting('TaskQueued', 'not yet handed to its machine'), {
+      now,
+      paused: isPaused(world, key),
+    }),
+    state,
+    exitCode: record?.result?.exitCode ?? task.status.exitCode,
+    startedAt:
+      task.status.startedAt ?? (state === 'Running' || record?.result?.exitCode !== undefined ? now : undefined),
+    finishedAt: record?.finishedAt ? timestamp(new Date(record.finishedAt)) : task.status.finishedAt,
+    resultRef: record ? { name: taskRecords.secret(key)?.metadata.name ?? '' } : task.status.resultRef,
+  };
+  await tasks.setStatus(task, status);
+  recordTurn(world, taskKind, task, status, (reason) => reason.includes('Task'));
+}
+
+function progressOf(
+  { resources, links }: World,
+  task: Task,
+  { id, order, result }: TaskRecord,
+): { state: TaskStatus['state']; verdict?: Verdict } {
+  if (!order) return { state: result?.state, verdict: result && verdictOn(result) };
+  const machine = resources.machines.get(sibling(task, order.machine));
+  const { report } = links.view({
+    machine: keyOf({ namespace: task.metadata.namespace, name: order.machine }),
+    instanceKey: order.instanceKey,
+  });
+  // Its result is on its way, or the agent is away: either way it has started, and does not go back.
+  const isRunning = report?.runningTask === id || task.status.state === 'Running';
+  if (machine && !holds(machine, 'AgentConnected'))
+    return { state: isRunning ? 'Running' : 'Pending', verdict: stateOf(`Machine ${order.machine}`, machine) };
+  if (isRunning) return { state: 'Running', verdict: waiting('TaskRunning', 'running') };
+  const holder = report?.lock?.holder;
+  if (!holder)
+    return { state: task.status.state ?? 'Pending', verdict: waiting('TaskQueued', 'handed to its machine') };
+  return {
+    state: 'Waiting',
+    verdict: waiting('WaitingForLock', `${holder.name} holds the machine lock, running ${describeWork(holder.hook)}`),
+  };
+}
+
+function verdictOn({ state, summary, exitCode = 0 }: TaskResult): Verdict {
+  if (state === 'Completed' && exitCode === 0) return ready(summary || 'it has completed');
+  const message = summary || `it exited with code ${exitCode}`;
+  return stalled(state === 'Completed' ? 'TaskFailed' : `Task${state}`, message);
+}

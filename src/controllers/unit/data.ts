@@ -1,0 +1,67 @@
+import type { Unit } from '../../api/unit.js';
+import { isDeleting, keyOf, splitKey } from '../../kube/objects.js';
+import { unitId, unitNameIn } from '../../model/goal.js';
+import { type Commit, documentBytes, MAX_DOCUMENT_BYTES, type SharedData } from '../../protocol/data.js';
+import { isHeld } from '../machine/unit-standing.js';
+import { machineKeyOf, type Resources } from '../resources.js';
+import { refusedWrite } from '../verdict.js';
+import type { World } from '../world.js';
+
+/** The agent puts a unit's addresses in each bag, beyond what the charm may write. */
+const SEEDED_BYTES = 24 * 1024;
+
+export function commitOf({ unitRecords }: Resources, unit: Unit): Commit | undefined {
+  const record = unitRecords.get(keyOf(unit.metadata));
+  return record?.unitId === unitId(unit) ? record.commit : undefined;
+}
+
+/**
+ * What the leader has written. It stays in the leader's own commit, so that a hook's writes are stored in one write,
+ * and moves to the Application's record when the term ends. A late commit then has an old term, and counts for nothing.
+ */
+export function sharedOf(
+  { applicationRecords, unitRecords }: Resources,
+  applicationKey: string,
+): SharedData | undefined {
+  const record = applicationRecords.get(applicationKey);
+  if (record?.leader === undefined) return record?.shared;
+  const leaders = unitRecords.get(
+    keyOf({ namespace: splitKey(applicationKey).namespace, name: unitNameIn(record.leader) }),
+  );
+  const written = leaders?.unitId === record.leader ? leaders.commit.shared : undefined;
+  return written?.term === record.term ? written.data : record.shared;
+}
+
+export function storedSequenceOf({ resources, commits }: World, unit: Unit): number {
+  return Math.max(commitOf(resources, unit)?.sequence ?? 0, commits.get(unit.metadata.uid)?.waived ?? 0);
+}
+
+export async function storeCommit(world: World, unit: Unit, commit: Commit): Promise<void> {
+  const { resources, commits } = world;
+  const { namespace, uid } = unit.metadata;
+  const key = keyOf(unit.metadata);
+  if (
+    [commit.own, commit.shared?.data ?? {}].some(
+      (document) => documentBytes(document) > MAX_DOCUMENT_BYTES + SEEDED_BYTES,
+    )
+  ) {
+    throw new Error(`a commit's documents may have ${MAX_DOCUMENT_BYTES} bytes each`);
+  }
+  // Teardown creates nothing, and nobody reads what a departed unit writes for the first time.
+  if (!resources.unitRecords.secret(key) && (isDeleting(unit) || resources.model(namespace).closing)) {
+    commits.set(uid, { waived: commit.sequence });
+    return world.wake('machine', machineKeyOf(unit));
+  }
+  try {
+    await resources.unitRecords.write(key, () => {
+      const current = resources.units.get(key);
+      const isNew = current?.metadata.uid === uid && isHeld(current) && commit.sequence > storedSequenceOf(world, unit);
+      return isNew ? { format: 1, namespace, unitId: unitId(unit), commit } : undefined;
+    });
+    commits.delete(uid);
+  } catch (error) {
+    commits.set(uid, { refusal: refusedWrite(error) });
+    world.wake('machine', machineKeyOf(unit));
+    throw error;
+  }
+}

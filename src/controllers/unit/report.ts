@@ -1,0 +1,25 @@
+import { ranOn, type Unit } from '../../api/unit.js';
+import type { AgentView } from '../../links/links.js';
+import { unitId } from '../../model/goal.js';
+import type { Report, UnitReport } from '../../protocol/report.js';
+import { machineKeyOf } from '../resources.js';
+import type { World } from '../world.js';
+
+const byId = new WeakMap<Report, Map<string, UnitReport>>();
+
+export function entryIn(report: Report | undefined, unit: Unit): UnitReport | undefined {
+  if (report && !byId.has(report)) byId.set(report, new Map(report.units.map((entry) => [entry.id, entry])));
+  return report && byId.get(report)?.get(unitId(unit));
+}
+
+/** The agent that a unit has run under. */
+export function agentOfUnit({ links }: World, unit: Unit): AgentView | undefined {
+  const instanceKey = ranOn(unit);
+  return instanceKey === undefined ? undefined : links.view({ machine: machineKeyOf(unit), instanceKey });
+}
+
+/** What the agent says of a unit, if it has taken into account all that it was ever sent. */
+export function currentReportOf(world: World, unit: Unit): UnitReport | undefined {
+  const agent = agentOfUnit(world, unit);
+  return agent?.caughtUp ? entryIn(agent.report, unit) : undefined;
+}

@@ -1,0 +1,81 @@
+import { applicationOf, jujuName, type Unit } from '../../api/unit.js';
+import { keyOf, type Secret } from '../../kube/objects.js';
+import { unitId } from '../../model/goal.js';
+import type { OwnedSecret } from '../../protocol/data.js';
+import type { UnitGoal } from '../../protocol/goal.js';
+import type { Reply } from '../../protocol/requests.js';
+import { readUserSecret } from '../application/user-secrets.js';
+import { relationsOf } from '../relation/formed.js';
+import { applicationKeyOf, type Resources, sibling } from '../resources.js';
+import type { World } from '../world.js';
+import { commitOf, sharedOf } from './data.js';
+
+interface Found {
+  secret: OwnedSecret;
+  applicationKey: string;
+  /** The Unit whose commit has it, if it is a unit's own. */
+  unit?: Unit;
+}
+
+/** The Unit that a record belongs to. */
+export function unitOfRecord({ units, unitRecords }: Resources, secret: Secret): Unit | undefined {
+  return units.get(unitRecords.ownerKey(secret) ?? '');
+}
+
+/** A charm's secret, by `namespace/id`. */
+export function findSecret(resources: Resources, key: string): Found | undefined {
+  const id = key.slice(key.indexOf('/') + 1);
+  for (const record of resources.recordsWithSecret.get(key)) {
+    const unit = unitOfRecord(resources, record);
+    const applicationKey = unit ? applicationKeyOf(unit) : (resources.applicationRecords.ownerKey(record) ?? '');
+    const [own, shared] = [
+      unit && commitOf(resources, unit)?.own.secrets[id],
+      sharedOf(resources, applicationKey)?.secrets[id],
+    ];
+    if (own ?? shared)
+      return own ? { secret: own, applicationKey, unit } : shared && { secret: shared, applicationKey };
+  }
+  return undefined;
+}
+
+function mayRead(resources: Resources, reader: Unit, { secret, applicationKey, unit: owner }: Found): boolean {
+  if (owner ? unitId(owner) === unitId(reader) : applicationKey === applicationKeyOf(reader)) return true;
+  const relations = relationsOf(resources, applicationKey) ?? [];
+  return secret.grants.some(({ relation, unit }) => {
+    const far = relations.find(({ id }) => id === relation)?.far;
+    const isFarSide = far?.application === applicationOf(reader) && far.incarnation === reader.spec?.incarnation;
+    return isFarSide && (unit ?? jujuName(reader)) === jujuName(reader);
+  });
+}
+
+const latestRevision = ({ revisions }: OwnedSecret): number => revisions.at(-1)?.revision ?? 0;
+
+export async function readSecret(world: World, reader: Unit, id: string): Promise<Reply<'secret'>> {
+  const granted = await readUserSecret(world, applicationKeyOf(reader), id);
+  if (granted) return { id, ...granted };
+  const found = findSecret(world.resources, sibling(reader, id));
+  if (!found) return { refused: 'not found' };
+  if (!mayRead(world.resources, reader, found)) return { refused: 'permission denied' };
+  return { id, revision: latestRevision(found.secret), content: found.secret.content };
+}
+
+/** What a unit needs in order to pick `secret-changed` and `secret-remove`. */
+export function secretGoal(resources: Resources, unit: Unit): Pick<UnitGoal, 'secretRevisions' | 'revisionsInUse'> {
+  const applicationKey = applicationKeyOf(unit);
+  const record = resources.applicationRecords.get(applicationKey);
+  const own = commitOf(resources, unit)?.own;
+  const grantedByUser = new Set(resources.applications.get(applicationKey)?.spec?.secretRefs?.map(({ name }) => name));
+  const latest = Object.keys(own?.tracked ?? {}).flatMap((id) => {
+    const found = findSecret(resources, sibling(unit, id));
+    const readable = found && mayRead(resources, unit, found) ? latestRevision(found.secret) : undefined;
+    const revision = grantedByUser.has(id) ? record?.userSecrets[id]?.revision : readable;
+    return revision === undefined ? [] : [[id, revision] as const];
+  });
+  const shared = record?.leader === unitId(unit) ? sharedOf(resources, applicationKey) : undefined;
+  const inUse = Object.keys({ ...own?.secrets, ...shared?.secrets }).map((id) => {
+    const trackers = resources.recordsTrackingSecret.get(keyOf({ namespace: unit.metadata.namespace, name: id }));
+    const revisions = trackers.flatMap((each) => resources.unitRecords.read(each)?.commit.own.tracked[id] ?? []);
+    return [id, [...new Set(revisions)].sort((a, b) => a - b)] as const;
+  });
+  return { secretRevisions: Object.fromEntries(latest), revisionsInUse: Object.fromEntries(inUse) };
+}
