@@ -89,14 +89,21 @@ test('debug-log follows new machines and restarted agents, each line once, and f
   expect(log.stderr).toMatch(/error: the stream broke off: .*\n$/);
 });
 
-test("a chatty hook's output waits on the machine for a reader that has stopped, while status goes on", async () => {
+test("a chatty hook's output waits on the machine for a reader that has stopped, while others and status go on", async () => {
   const model = await startModel();
-  const path = `/v1/models/${model.namespace}/log?follow=true&includeModules=unit`;
-  const stuck = await request(await endpointOf(model), path, { token: adminToken(model) });
-  const chatter = `${model.gate('go')}; seq -f '%08000g' 6000`;
+  const [endpoint, path] = [
+    await endpointOf(model),
+    `/v1/models/${model.namespace}/log?follow=true&includeModules=unit`,
+  ];
+  const open = () => request(endpoint, path, { token: adminToken(model) });
+  const [stuck, healthy] = [await open(), collect(await open())];
+  const ends = [1000, 2000, 3000, 4000, 5000, 6000];
+  const chatter = ends.map((end) => `seq -f '%08000g' ${end - 999} ${end}; ${model.gate(`heard-${end}`)}`).join('\n');
   await model.apply(model.charm({ install: chatter, start: 'echo the end; status-set active' }), application('web'));
-  await eventually(() => expect(model.hooks()).toContain('web/0 install'));
-  model.open('go');
+  for (const end of ends) {
+    await eventually(() => expect(healthy.lines.filter(({ entry }) => entry).length).toBe(end));
+    model.open(`heard-${end}`);
+  }
   await model.ready('Application', 'web');
 
   // The machine keeps less than was said. Had the operator taken it all in, nothing would be missing.
