@@ -219,8 +219,47 @@ spec:
                   description: The space that each endpoint takes its address from. The key "" sets the default.
                 resources:
                   type: object
-                  description: "The charm's file resources. Not supported yet: setting it stalls the object."
-                  x-kubernetes-preserve-unknown-fields: true
+                  additionalProperties:
+                    type: object
+                    properties:
+                      url:
+                        type: string
+                        maxLength: 2048
+                        pattern: ^https?:\/\/[^/\s]+\S*$
+                        description: Where to fetch the file.
+                      sha256:
+                        type: string
+                        pattern: ^[0-9a-fA-F]{64}$
+                        description: The SHA-256 of the file at url, in hex.
+                      revision:
+                        type: integer
+                        minimum: 0
+                        description: A revision on Charmhub, for a charm that comes from there.
+                      upload:
+                        type: object
+                        properties:
+                          sha256:
+                            type: string
+                            maxLength: 64
+                            pattern: ^[0-9a-f]{64}$
+                            description: The SHA-256 of the file, in hex.
+                          size:
+                            type: integer
+                            minimum: 0
+                            maximum: 268435456
+                            description: Its size in bytes, at most 256 MiB.
+                        required:
+                          - sha256
+                          - size
+                        description: A file that billet has stored, for --resource or attach-resource.
+                    description: Where one file comes from.
+                    x-kubernetes-validations:
+                      - rule: "[has(self.url), has(self.revision), has(self.upload)].exists_one(x, x)"
+                        message: set exactly one of url, revision, upload
+                      - rule: has(self.url) == has(self.sha256)
+                        message: url and sha256 must be set together
+                  description: The charm's file resources, by name. A change upgrades the units, as a new charm does.
+                  maxProperties: 256
                 storage:
                   type: object
                   additionalProperties:

@@ -26,6 +26,9 @@ spec:
         - name: Charm
           jsonPath: .status.name
           type: string
+        - name: Revision
+          jsonPath: .status.charmhub.revision
+          type: integer
         - name: Digest
           jsonPath: .status.digest
           type: string
@@ -82,20 +85,60 @@ spec:
                       type: string
                       maxLength: 64
                       pattern: ^[0-9a-f]{64}$
-                      description: The SHA-256 of the archive, in hex.
+                      description: The SHA-256 of the file, in hex.
                     size:
                       type: integer
-                      minimum: 1
+                      minimum: 0
                       maximum: 268435456
                       description: Its size in bytes, at most 256 MiB.
                   required:
                     - sha256
                     - size
                   description: A packed charm that billet deploy has stored in ConfigMaps. They go when this Charm does.
+                resource:
+                  type: boolean
+                  description: The upload is no charm, but a file that Applications name in spec.resources.
                 charmhub:
                   type: object
-                  description: "A charm on Charmhub, by name, channel and revision. Not supported yet: setting it stalls the object."
-                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    name:
+                      type: string
+                      maxLength: 100
+                      pattern: ^[a-z][a-z0-9-]*$
+                      description: Its name on Charmhub.
+                    channel:
+                      type: string
+                      maxLength: 255
+                      pattern: ^[\w.+-]+(\/[\w.+-]+){0,2}$
+                      description: Such as 14/edge; by default, stable.
+                    revision:
+                      type: integer
+                      minimum: 0
+                      description: By default, the channel's latest when it is first resolved.
+                    base:
+                      description: The system that it must be built for. By default, Charmhub chooses.
+                      type: string
+                      maxLength: 63
+                      pattern: ^[a-z][a-z0-9-]*@[0-9a-z.]+$
+                    arch:
+                      description: The CPU architecture that it must be built for; by default, amd64.
+                      type: string
+                      enum:
+                        - amd64
+                        - arm64
+                        - ppc64el
+                        - s390x
+                        - riscv64
+                    resources:
+                      type: object
+                      additionalProperties:
+                        type: integer
+                        minimum: 0
+                        description: A revision of the resource.
+                      description: Its file resources; by default, those in the channel.
+                  required:
+                    - name
+                  description: A charm on Charmhub. It is resolved once, and again only when this field is edited.
               description: Where the charm comes from.
               x-kubernetes-validations:
                 - rule: "[has(self.files), has(self.url), has(self.charmhub), has(self.upload)].exists_one(x, x)"
@@ -104,6 +147,8 @@ spec:
                   message: upload cannot be changed
                 - rule: has(self.url) == has(self.sha256)
                   message: url and sha256 must be set together
+                - rule: "!has(self.resource) || has(self.upload)"
+                  message: resource needs an upload
             status:
               default: {}
               type: object
@@ -159,6 +204,33 @@ spec:
                 digest:
                   type: string
                   description: Identifies the content. Units upgrade when it changes.
+                charmhub:
+                  type: object
+                  properties:
+                    revision:
+                      type: integer
+                      minimum: 0
+                      description: The charm's revision.
+                    base:
+                      type: string
+                      description: The system that it was chosen for.
+                    resources:
+                      type: object
+                      additionalProperties:
+                        type: integer
+                        minimum: 0
+                        description: A revision of the resource.
+                      description: The file resources that go with it.
+                  required:
+                    - revision
+                    - resources
+                  description: What spec.charmhub is pinned to.
+                resources:
+                  type: array
+                  items:
+                    type: string
+                    description: One name.
+                  description: The names of its file resources.
                 options:
                   type: array
                   items:

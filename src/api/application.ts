@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { ResourceSource } from './charm.js';
 import { provisioningFields } from './constraints.js';
 import { handledRetry, objectName, reference, reserved, Workload } from './fields.js';
 import { MACHINE_NAME_LENGTH } from './machine.js';
@@ -50,7 +51,13 @@ export const ApplicationSpec = z
       .record(z.string(), z.string().describe('A space of the Cloud.'))
       .describe('The space that each endpoint takes its address from. The key "" sets the default.')
       .optional(),
-    resources: reserved("The charm's file resources."),
+    resources: z
+      .record(z.string(), ResourceSource)
+      .meta({
+        description: "The charm's file resources, by name. A change upgrades the units, as a new charm does.",
+        maxProperties: 256,
+      })
+      .optional(),
     storage: z
       .record(
         z.string(),

@@ -7,6 +7,7 @@ import { MAX_ARCHIVE_BYTES } from '../charm/archive.js';
 import { type CharmDescription, describeCharm } from '../charm/describe.js';
 import { CharmError } from '../charm/error.js';
 import { normalizeFiles, packFiles } from '../charm/pack.js';
+import type { Charmhub } from './charmhub.js';
 import { download } from './download.js';
 
 export interface CharmContent extends CharmDescription {
@@ -17,21 +18,26 @@ export interface CharmContent extends CharmDescription {
   remote: boolean;
 }
 
-interface Expected {
-  sha256: string;
-  remote: boolean;
+/** What a file must turn out to be. */
+export interface Expected {
+  /** Names it in an error. */
+  what: string;
+  sha256?: string | undefined;
+  sha384?: string | undefined;
+  size?: number | undefined;
 }
 
 const PARTIAL = 'partial-';
 
 /**
- * Packed charms on the operator's disk, by model and digest. Models share nothing: knowing the digest of another
+ * Packed charms and file resources on the operator's disk, by model and digest. Models share nothing: knowing the digest of another
  * model's private charm must not be enough to get it.
  */
 export class CharmStore {
   constructor(
     private readonly folder: string,
     private readonly dispatcher: Dispatcher,
+    readonly charmhub: Charmhub,
   ) {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
   }
@@ -51,26 +57,32 @@ export class CharmStore {
     return { ...(await describeCharm(this.path(model, archiveSha256))), digest, archiveSha256, remote: false };
   }
 
-  addUrl(model: string, url: string, sha256: string, signal: AbortSignal): Promise<CharmContent> {
-    return this.#addArchive(model, download(url, this.dispatcher, signal), {
-      sha256: sha256.toLowerCase(),
-      remote: true,
-    });
+  has(model: string, sha256: string): boolean {
+    return existsSync(this.path(model, sha256));
   }
 
-  addUpload(model: string, parts: AsyncIterable<Uint8Array>, sha256: string): Promise<CharmContent> {
-    return this.#addArchive(model, parts, { sha256, remote: false });
+  fetch(model: string, file: Expected & { url: string }, signal: AbortSignal): Promise<string> {
+    return this.add(model, download(file.url, this.dispatcher, signal), file);
   }
 
-  /** Reads `source` only if the archive is not here already. */
-  async #addArchive(model: string, source: AsyncIterable<Uint8Array>, expected: Expected): Promise<CharmContent> {
-    const { sha256, remote } = expected;
-    const file = this.path(model, sha256);
-    if (!existsSync(file)) await this.#store(model, source, expected);
-    return { ...(await describeCharm(file)), digest: `sha256:${sha256}`, archiveSha256: sha256, remote };
+  /** Reads `source` only if the file is not here already. Gives its SHA-256. */
+  async add(model: string, source: AsyncIterable<Uint8Array>, expected: Expected): Promise<string> {
+    const sha256 = expected.sha256?.toLowerCase();
+    return sha256 !== undefined && this.has(model, sha256)
+      ? sha256
+      : this.#store(model, source, { ...expected, sha256 });
   }
 
-  /** Must not be called while the model has a charm being added. */
+  async describe(model: string, sha256: string, { remote }: { remote: boolean }): Promise<CharmContent> {
+    return {
+      ...(await describeCharm(this.path(model, sha256))),
+      digest: `sha256:${sha256}`,
+      archiveSha256: sha256,
+      remote,
+    };
+  }
+
+  /** Must not be called while the model has a file being added. */
   keepOnly(model: string, wanted: Set<string>): void {
     const folder = join(this.folder, model);
     const names = wanted.size === 0 || !existsSync(folder) ? [''] : readdirSync(folder);
@@ -80,22 +92,27 @@ export class CharmStore {
   async #store(model: string, source: AsyncIterable<Uint8Array>, expected?: Expected): Promise<string> {
     mkdirSync(join(this.folder, model), { recursive: true });
     const partial = this.path(model, `${PARTIAL}${randomUUID()}`);
-    const hash = createHash('sha256');
+    const { what = 'the archive', sha256, sha384, size } = expected ?? {};
+    const [hash, longHash] = [createHash('sha256'), sha384 === undefined ? undefined : createHash('sha384')];
+    let bytes = 0;
     async function* measured(): AsyncGenerator<Uint8Array> {
-      let bytes = 0;
       for await (const chunk of source) {
-        if ((bytes += chunk.length) > MAX_ARCHIVE_BYTES) throw new CharmError('the archive is larger than 1 GiB');
+        if ((bytes += chunk.length) > MAX_ARCHIVE_BYTES) throw new CharmError(`${what} is larger than 1 GiB`);
         hash.update(chunk);
+        longHash?.update(chunk);
         yield chunk;
       }
     }
+    const check = <T extends string | number>(measure: string, actual: T | undefined, wanted: T | undefined): void => {
+      if (wanted !== undefined && actual !== wanted)
+        throw new CharmError(`${what} has the ${measure} ${actual}, not ${wanted}`);
+    };
     try {
       await pipeline(measured, createWriteStream(partial, { flush: expected !== undefined }));
       const actual = hash.digest('hex');
-      if (expected !== undefined && actual !== expected.sha256) {
-        const what = expected.remote ? 'the file at the url' : 'the upload';
-        throw new CharmError(`${what} has the sha256 ${actual}, not ${expected.sha256}`);
-      }
+      check('sha256', actual, sha256);
+      check('sha384', longHash?.digest('hex'), sha384);
+      check('size', bytes, size);
       renameSync(partial, this.path(model, actual));
       return actual;
     } finally {

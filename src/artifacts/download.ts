@@ -17,8 +17,13 @@ export async function* download(url: string, dispatcher: Dispatcher, signal: Abo
     }
     yield* response.body as AsyncIterable<Uint8Array>;
   } catch (error) {
-    const cause = ((error as Error).cause ?? error) as Error;
-    const message = `cannot fetch ${target.origin}${target.pathname}: ${cause.message}`;
-    throw new (cause instanceof ForbiddenAddress ? CharmError : Error)(message, { cause });
+    throw fetchFailure(target, error);
   }
+}
+
+/** An address that may not be dialled is a `CharmError`, since trying again cannot help. */
+export function fetchFailure({ origin, pathname }: URL, error: unknown): Error {
+  const cause = ((error as Error).cause ?? error) as Error;
+  const message = `cannot fetch ${origin}${pathname}: ${cause.message}`;
+  return new (cause instanceof ForbiddenAddress ? CharmError : Error)(message, { cause });
 }

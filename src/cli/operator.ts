@@ -23,6 +23,7 @@ export interface OperatorFlags extends ConnectionOptions {
   systemNamespace: string;
   watchNamespaces?: string[];
   allowNetworks?: string[];
+  charmhubUrl?: string;
   metricsListen?: string;
   memoryProvider?: boolean;
   logLevel: string;
@@ -60,6 +61,7 @@ export async function operator(flags: OperatorFlags): Promise<void> {
         namespaces: flags.watchNamespaces,
         leaderElect: flags.leaderElect,
         allowNetworks: flags.allowNetworks ?? (local ? LOOPBACK_NETWORKS : []),
+        charmhubUrl: flags.charmhubUrl,
         cacheFolder,
         providers: providerFactory({ local, memory }),
         metrics: new Metrics(registry),

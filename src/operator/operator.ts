@@ -3,6 +3,7 @@ import { setMaxListeners } from 'node:events';
 import { hostname } from 'node:os';
 import type { Logger } from 'pino';
 import { CharmStore } from '../artifacts/charm-store.js';
+import { Charmhub } from '../artifacts/charmhub.js';
 import { guardedDispatcher, parseNetworks } from '../artifacts/network-guard.js';
 import { startControllers } from '../controllers/controllers.js';
 import { identifyAgent } from '../controllers/instance/enrolment.js';
@@ -46,6 +47,8 @@ export interface OperatorOptions {
   leaderElect: boolean;
   /** CIDRs that models may make the operator dial, beside public addresses. */
   allowNetworks: string[];
+  /** By default, `BILLET_CHARMHUB_URL`, and then the public Charmhub. */
+  charmhubUrl?: string | undefined;
   cacheFolder: string;
   providers: ProviderFactory;
   metrics: Metrics;
@@ -59,7 +62,8 @@ export interface OperatorOptions {
 export async function runOperator(options: OperatorOptions, stop: AbortSignal): Promise<void> {
   const { connection, systemNamespace: namespace, log } = options;
   const dispatcher = guardedDispatcher(parseNetworks(options.allowNetworks));
-  const charmStore = new CharmStore(options.cacheFolder, dispatcher);
+  const charmhub = new Charmhub(options.charmhubUrl ?? process.env.BILLET_CHARMHUB_URL, dispatcher);
+  const charmStore = new CharmStore(options.cacheFolder, dispatcher, charmhub);
   try {
     const authority = await awaitAuthority(options, stop);
     if (!authority) return;

@@ -4,26 +4,44 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { type CharmSpec, MAX_UPLOAD_BYTES } from '../../api/charm.js';
-import { type CharmDescription, describeCharm } from '../../charm/describe.js';
+import type { Options } from '../../charm/config.js';
+import { describeCharm } from '../../charm/describe.js';
 import { packFolder } from '../../charm/folder.js';
 import { asInlineFiles } from '../../charm/inline.js';
+import type { Metadata } from '../../charm/metadata.js';
 import { messageOf } from '../../kube/errors.js';
 
-export type Source = { type: 'folder' | 'archive' | 'bundle'; path: string } | { type: 'charmhub'; name: string };
+export type Source = { type: 'folder' | 'archive' | 'bundle'; path: string } | { type: 'charmhub'; url: string };
 
-/** A charm that is ready to be put in a model. */
-export interface PreparedCharm extends CharmDescription {
+/** What is ready to be put in a model as a Charm: a charm, or the file of a resource. */
+export interface Storable {
+  title: string;
   spec: CharmSpec;
   /** In hex. The same content gets the same Charm. */
   digest: string;
-  /** The file that `spec.upload` describes. */
-  archive: string;
+  /** The one that `spec.upload` describes. */
+  file?: string;
+}
+
+/** It has no description if it is on Charmhub, and that was not asked. */
+export interface PreparedCharm extends Storable {
+  metadata?: Metadata | undefined;
+  options?: Options | undefined;
+  /** Without `metadata`: the names of its file resources. */
+  resourceNames?: string[] | undefined;
+  /** The name of a Charm in the model that is this very one. */
+  storedAs?: string;
+}
+
+export function describeRelease({ title, spec }: PreparedCharm): string {
+  const revision = spec.charmhub?.revision;
+  return revision === undefined ? `the charm ${title}` : `revision ${revision} of ${title}`;
 }
 
 export function classifySource(argument: string): Source {
   const stats = statSync(argument, { throwIfNoEntry: false });
   if (!stats) {
-    if (/^(ch:)?[a-z][a-z0-9-]*$/.test(argument)) return { type: 'charmhub', name: argument.replace(/^ch:/, '') };
+    if (/^(c[hs]:.*|[a-z][a-z0-9-]*)$/.test(argument)) return { type: 'charmhub', url: argument };
     throw new Error(`there is no folder or file "${argument}"; give the path of a charm's folder or a .charm file`);
   }
   if (!stats.isDirectory()) return { type: /\.ya?ml$/i.test(argument) ? 'bundle' : 'archive', path: argument };
@@ -50,18 +68,28 @@ export async function prepareCharm(type: 'folder' | 'archive', path: string): Pr
     const hash = createHash('sha256');
     await pipeline(files ? [JSON.stringify(files)] : createReadStream(archive), hash);
     const digest = hash.digest('hex');
-    return { ...description, archive, digest, spec: files ? { files } : { upload: { sha256: digest, size } } };
+    const spec = files ? { files } : { upload: { sha256: digest, size } };
+    return { ...description, title: description.metadata.name, file: archive, digest, spec };
   } catch (cause) {
     throw new Error(`cannot deploy ${path}: ${messageOf(cause)}`, { cause });
   }
 }
 
 async function packToScratch(folder: string): Promise<string> {
-  const scratch = mkdtempSync(join(tmpdir(), 'billet-deploy-'));
-  process.once('exit', () => rmSync(scratch, { recursive: true, force: true }));
-  // Left to itself, a signal ends the process without an exit event.
-  process.once('SIGINT', () => process.exit(130)).once('SIGTERM', () => process.exit(143));
-  const archive = join(scratch, 'packed.charm');
+  const archive = join(scratchFolder(), 'packed.charm');
   await packFolder(folder, archive, MAX_UPLOAD_BYTES);
   return archive;
+}
+
+let scratchRoot: string | undefined;
+
+/** A new folder, which goes when the process ends. */
+export function scratchFolder(): string {
+  if (scratchRoot === undefined) {
+    const root = (scratchRoot = mkdtempSync(join(tmpdir(), 'billet-deploy-')));
+    process.once('exit', () => rmSync(root, { recursive: true, force: true }));
+    // Left to itself, a signal ends the process without an exit event.
+    process.once('SIGINT', () => process.exit(130)).once('SIGTERM', () => process.exit(143));
+  }
+  return mkdtempSync(join(scratchRoot, 'work-'));
 }

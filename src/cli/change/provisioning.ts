@@ -32,6 +32,13 @@ export function provisioningOf({
 
 /** Juju's constraints as a spec has them. A model has none to lift, so an empty value is the same as no key. */
 export function toConstraints(text: string): Constraints | undefined {
+  const { constraints, unsupported } = splitConstraints(text);
+  if (unsupported.length > 0) throw new Error(`the constraint ${unsupported[0]} is not supported; leave it out`);
+  return constraints;
+}
+
+/** As `toConstraints`, but it lists the keys that a spec has no place for. */
+export function splitConstraints(text: string): { constraints: Constraints | undefined; unsupported: string[] } {
   const {
     cores,
     mem,
@@ -43,13 +50,12 @@ export function toConstraints(text: string): Constraints | undefined {
     tags,
     ...others
   } = parseConstraints(text);
-  const [unsupported] = Object.entries(others).find(([, value]) => value !== null) ?? [];
-  if (unsupported) throw new Error(`the constraint ${unsupported} is not supported; leave it out`);
+  const unsupported = Object.entries(others).flatMap(([key, value]) => (value === null ? [] : [key]));
   const fields = { cores, memory: quantity(mem), rootDisk: quantity(disk), arch, instanceType, zones, spaces, tags };
   const given = Object.entries(fields).filter(([, value]) => value !== null && value !== undefined);
   const { data, error } = Constraints.safeParse(Object.fromEntries(given));
   if (error) throw new Error(`the constraint ${String(error.issues[0]?.path[0])} is too long; shorten it`);
-  return given.length > 0 ? data : undefined;
+  return { constraints: given.length > 0 ? data : undefined, unsupported };
 }
 
 function quantity(mebibytes: number | null | undefined): string | undefined {

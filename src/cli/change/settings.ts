@@ -43,7 +43,7 @@ export function readSettingsFile(file: string, application: string): Settings {
   return new Map(Object.entries(values.data ?? {}));
 }
 
-function readText(file: string | number, title: string): string {
+export function readText(file: string | number, title: string): string {
   let bytes: Buffer;
   try {
     bytes = readFileSync(file);
@@ -51,7 +51,7 @@ function readText(file: string | number, title: string): string {
     throw new Error(`cannot read ${title} (${(cause as NodeJS.ErrnoException).code}); check the path`, { cause });
   }
   if (bytes.length > MAX_YAML_BYTES)
-    throw new Error(`${title} is larger than 1 MiB, which is all that config can hold`);
+    throw new Error(`${title} is larger than 1 MiB, which is all that config or a bundle can hold`);
   if (!isUtf8(bytes) || bytes.includes(0)) throw new Error(`${title} is not UTF-8 text; save it as that`);
   return new TextDecoder().decode(bytes);
 }

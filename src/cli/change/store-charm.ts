@@ -1,17 +1,17 @@
 import { randomUUID } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
-import { isDeepStrictEqual } from 'node:util';
 import pMap from 'p-map';
-import { type Charm, charmKind, type Upload } from '../../api/charm.js';
+import { type Charm, charmKind, holderName, type Upload } from '../../api/charm.js';
 import { annotations, FINALIZER, labels } from '../../api/names.js';
 import { conditionOf, holds } from '../../api/resource.js';
 import { PART_BYTES, partKind, partNames, partRemoval, PARTS_IN_FLIGHT } from '../../api/upload.js';
 import type { Manifest } from '../../kube/client.js';
 import { ignoring } from '../../kube/errors.js';
 import { isDeleting } from '../../kube/objects.js';
+import { sameJson } from '../../kube/store.js';
 import type { OpenModel } from '../open-model.js';
-import type { PreparedCharm } from './charm-source.js';
+import type { Storable } from './charm-source.js';
 import { annotate, find } from './model.js';
 import { causeOf, noOperator, observed, poll } from './observe.js';
 import { say } from './terminal.js';
@@ -20,13 +20,15 @@ import { say } from './terminal.js';
 const CLAIM_RENEWAL_MS = 60_000;
 
 /** The name tells contents apart, so that a deploy never upgrades another Application. */
-export function charmName({ metadata, digest }: PreparedCharm, digits = 8): string {
-  const stem =
-    metadata.name
-      .toLowerCase()
-      .match(/[a-z0-9]+/g)
-      ?.join('-') ?? 'charm';
-  return `${stem.slice(0, 50)}-${digest.slice(0, digits)}`;
+export function charmName({ title, spec, digest }: Storable, digits = 8): string {
+  if (spec.resource && spec.upload) return holderName(spec.upload);
+  return `${objectStem(title, 50) ?? 'charm'}-${digest.slice(0, digits)}`;
+}
+
+/** As much of `text` as can begin the name of an object. */
+export function objectStem(text: string, maxLength: number): string | undefined {
+  const words = text.toLowerCase().match(/[a-z0-9]+/g);
+  return words?.join('-').slice(0, maxLength);
 }
 
 /** The ConfigMaps of an upload, read one at a time. */
@@ -52,23 +54,30 @@ export async function* partManifests(
  * Puts a charm in the model, unless it is there already. The Charm comes first, marked to be discarded until an
  * Application takes it up, so that whenever this process dies the operator can tell what to clear away.
  */
-export async function storeCharm(model: OpenModel, prepared: PreparedCharm): Promise<Charm> {
+export async function storeCharm(model: OpenModel, prepared: Storable): Promise<Charm> {
   const charm = await claimCharm(model, prepared);
-  const { upload } = prepared.spec;
-  if (!upload || charm.status.digest !== undefined) return charm;
+  const {
+    spec: { upload, resource },
+    file,
+  } = prepared;
+  // The digest of a charm says that the operator has read every part. That of a resource does not.
+  if (!upload || file === undefined || (charm.status.digest !== undefined && !resource)) return charm;
   await awaitRoom(model, charm);
   if (upload.size > 16 * PART_BYTES) say(`Uploading ${Math.round(upload.size / 1024 ** 2)} MiB`);
-  await sendParts(model, charm, upload, prepared.archive);
+  await sendParts(model, charm, upload, file);
   return charm;
 }
 
-async function claimCharm(model: OpenModel, prepared: PreparedCharm, digits = 8): Promise<Charm> {
+async function claimCharm(model: OpenModel, prepared: Storable, digits = 8): Promise<Charm> {
   const name = charmName(prepared, digits);
   let existing: Charm | undefined;
   if (!(await poll(async () => !isDeleting((existing = await find(model, charmKind, name))))))
     throw noOperator(model, `an earlier Charm ${name} is still being deleted, and nothing was deployed`);
   // Someone has edited it since.
-  if (existing && !isDeepStrictEqual(existing.spec, prepared.spec)) return claimCharm(model, prepared, digits + 1);
+  if (existing && !sameJson(existing.spec, prepared.spec)) {
+    if (prepared.spec.resource) throw new Error(`the Charm ${name} is in the way of the resource; delete it`);
+    return claimCharm(model, prepared, digits + 1);
+  }
   if (existing) {
     const renewed = await renewClaim(model, existing).catch(ignoring(404, 409));
     return renewed && !isDeleting(renewed) ? renewed : claimCharm(model, prepared, digits);
@@ -97,7 +106,7 @@ async function awaitRoom(model: OpenModel, charm: Charm): Promise<void> {
   // Left in place, it would give the next deploy the same answer, whatever has been freed by then.
   if (conditionOf(judged, 'Stalled')?.reason === 'QuotaExceeded')
     await model.client.delete(charmKind, judged).catch(ignoring(404, 409));
-  throw new Error(`cannot upload the charm: ${causeOf(judged)}`);
+  throw new Error(`cannot upload the ${charm.spec?.resource ? 'resource' : 'charm'}: ${causeOf(judged)}`);
 }
 
 async function sendParts(model: OpenModel, charm: Charm, upload: Upload, archive: string): Promise<void> {

@@ -4,14 +4,13 @@ import type { ConfigFlags } from '../change/config.js';
 import type { DeployFlags } from '../change/deploy.js';
 import type { DestroyModelFlags } from '../change/destroy-model.js';
 import type { AddMachineFlags } from '../change/machines.js';
+import type { RefreshFlags } from '../change/refresh.js';
 import type { RetryFlags } from '../change/retry.js';
 import type { RemovalFlags } from '../change/terminal.js';
 import type { AddUnitFlags } from '../change/units.js';
 import { list, refusing, repeatable, wholeNumber, withCluster, withModel } from './options.js';
 
-const NO_STORAGE = 'billet has no storage yet, so leave it out';
-const NO_CHARMHUB = 'billet cannot deploy from Charmhub yet, so leave it out';
-const NO_BUNDLES = 'billet cannot deploy bundles yet, so leave it out';
+const NO_STORAGE = 'storage is a folder on the root disk of its unit, so leave it out';
 
 function withUnits(command: Command): Command {
   return refusing(withModel(command, { countIsN: true }), { '--attach-storage <ids>': NO_STORAGE })
@@ -24,6 +23,18 @@ function withProvisioning(command: Command): Command {
     .option('--constraints <key=value ...>', 'what new machines must have, such as "cores=2 mem=4G"', repeatable)
     .option('--base <name@version>', 'the operating system of new machines, such as ubuntu@24.04')
     .option('--cloud <name>', 'the Cloud that new machines come from; by default, the one named default');
+}
+
+/** The flags of `WishFlags`, and those that choose a release on Charmhub. */
+function withCharmChoices(command: Command): Command {
+  return command
+    .option('--channel <channel>', 'the channel on Charmhub, such as stable or 14/edge')
+    .option('--revision <number>', "the revision on Charmhub, in place of the channel's latest", wholeNumber)
+    .option('--config <key=value|file>', 'a setting, or a YAML file of them; may be repeated', repeatable)
+    .option('--resource <name=file|revision>', 'a file resource; may be repeated', repeatable)
+    .option('--bind <[endpoint=]space ...>', 'the space of each endpoint, and a default for the rest', repeatable)
+    .option('--storage <name=count>', 'how many of a filesystem storage a new unit gets; may be repeated', repeatable)
+    .option('--trust', "let the charm read its Cloud's credentials");
 }
 
 /** The flags of `RemovalFlags`. */
@@ -41,35 +52,52 @@ function withStorageFate(command: Command): Command {
 
 /** Changing a model, with Juju's verbs and flags. */
 export function addChangingCommands(program: Command): void {
+  addCharmCommands(program);
   addApplicationCommands(program);
   addUnitCommands(program);
   addMachineCommands(program);
   addModelCommands(program);
 }
 
-function addApplicationCommands(program: Command): void {
-  const deploy = withProvisioning(withUnits(program.command('deploy')))
-    .description('store a charm in the model, and run it as an application')
-    .argument('<charm>', "a charm's folder, or a .charm file")
+function addCharmCommands(program: Command): void {
+  const deploy = withCharmChoices(withProvisioning(withUnits(program.command('deploy'))))
+    .description('run a charm as an application, or deploy a bundle')
+    .argument('<charm>', "a charm's folder, a .charm file, a bundle's YAML file, or a name on Charmhub")
     .argument('[application]', "its name; by default, the charm's")
-    .option('--config <key=value|file>', 'a setting, or a YAML file of them; may be repeated', repeatable)
-    .option('--dry-run', 'print the manifests, without asking any cluster')
+    .option('--overlay <file>', 'for a bundle: changes to lay over it; may be repeated', repeatable)
+    .option('--map-machines <existing|id=machine,...>', 'for a bundle: machines of the model to use for its own', list)
+    .option('--dry-run', 'print the manifests, without asking any cluster or Charmhub')
+    .option('--pin', 'with --dry-run: do ask Charmhub, for revisions and the types of options')
     .action(async (charm: string, name: string | undefined, flags: DeployFlags) =>
       (await import('../change/deploy.js')).deploy(charm, name, flags),
     );
   refusing(deploy, {
-    '--channel <channel>': NO_CHARMHUB,
-    '--revision <number>': NO_CHARMHUB,
-    '--overlay <file>': NO_BUNDLES,
-    '--map-machines <map>': NO_BUNDLES,
-    '--storage <directive>': NO_STORAGE,
-    '--bind <bindings>': 'billet has no endpoint bindings yet; --constraints spaces=NAME puts machines in a space',
-    '--resource <name=file>': 'billet has no charm resources yet, so leave it out',
     '--device <device>': 'it is for Kubernetes charms, and billet runs machine charms',
-    '--trust': "billet cannot give a charm the cloud's credentials yet, so leave it out",
     '--force': 'billet has no check that it would skip, so leave it out',
   });
 
+  withCharmChoices(withModel(program.command('refresh')))
+    .description("upgrade an application to a local charm, or to the latest in its charm's channel")
+    .argument('<application>')
+    .option('--path <charm>', "a charm's folder, or a .charm file")
+    .addOption(new Option('--switch <charm>', 'another charm: a name on Charmhub, or a path').conflicts('path'))
+    .option('--base <name@version>', 'the operating system of the charm, and of new machines')
+    .option('--force-units', 'upgrade units that are in error too, as is always done')
+    // Juju's ways past checks that billet does not make. Its clients send the three together.
+    .addOption(new Option('--force').hideHelp())
+    .addOption(new Option('--force-base').hideHelp())
+    .action(async (name: string, flags: RefreshFlags) => (await import('../change/refresh.js')).refresh(name, flags));
+
+  withModel(program.command('attach-resource'))
+    .description("give an application's charm a file resource; its units then run upgrade-charm")
+    .argument('<application>')
+    .argument('<resource...>', 'name=file, or name=revision for one on Charmhub')
+    .action(async (name: string, resources: string[], flags: RefreshFlags) =>
+      (await import('../change/refresh.js')).attachResource(name, resources, flags),
+    );
+}
+
+function addApplicationCommands(program: Command): void {
   withModel(program.command('config'))
     .description("print an application's config, or change it")
     .argument('<application>')

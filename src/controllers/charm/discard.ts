@@ -1,3 +1,4 @@
+import type { Application } from '../../api/application.js';
 import type { Charm } from '../../api/charm.js';
 import { annotations, isSet, labels } from '../../api/names.js';
 import { DISCARD_NOW } from '../../api/upload.js';
@@ -13,7 +14,7 @@ export const GRACE_MS = 10 * 60_000;
  * restore the Charm may come first. It must be marked: by `deploy` until its Application exists, or here, on seeing its
  * last one leave. Returns how long until the grace period ends.
  */
-export async function discardIfUnused(world: World, charm: Charm): Promise<number | undefined> {
+export async function discardIfUnused(world: World, charm: Charm, users: Application[]): Promise<number | undefined> {
   const { resources, clock } = world;
   const { metadata } = charm;
   if (!(labels.deployed in metadata.labels) || isDeleting(charm)) return undefined;
@@ -22,7 +23,6 @@ export async function discardIfUnused(world: World, charm: Charm): Promise<numbe
       .patch(charm, { metadata: { annotations: { [annotations.discard]: value } } })
       .then(() => undefined);
   const usage = noteUsage(world, charm);
-  const users = resources.applicationsOfCharm.get(keyOf(metadata));
   usage.wasUsed ||= users.length > 0;
 
   if (users.some((user) => !isDeleting(user))) return usage.mark === undefined ? undefined : setMark(null);

@@ -1,26 +1,23 @@
+import type { Application } from '../../api/application.js';
 import type { Charm } from '../../api/charm.js';
 import type { CharmContent, CharmStore } from '../../artifacts/charm-store.js';
-import { CharmError } from '../../charm/error.js';
 import type { Client } from '../../kube/client.js';
-import { backoff, type Clock } from '../../kube/clock.js';
-import type { Verdict } from '../../kube/conditions.js';
-import { messageOf } from '../../kube/errors.js';
+import type { Clock } from '../../kube/clock.js';
 import { keyOf } from '../../kube/objects.js';
-import { stalled, unsupported, waiting } from '../verdict.js';
+import { stalled, waiting } from '../verdict.js';
+import { loadFromCharmhub } from './from-charmhub.js';
+import { Load, type Outcome } from './load.js';
+import type { Pin } from './pins.js';
+import { fetchResource, wantedFiles } from './resource-files.js';
 import { Uploads } from './uploads.js';
 
-const FIRST_RETRY_MS = 1000;
-const MAX_RETRY_MS = 60_000;
-
-export type Loaded = { content: CharmContent; problem?: undefined } | { content?: undefined; problem: Verdict };
-
-interface Entry {
-  version: string;
-  result: Loaded;
-  loading: AbortController | undefined;
-  failures: number;
-  retryAt: number;
+export interface LoadedCharm extends CharmContent {
+  pin?: Pin;
+  /** The resources that its Applications want, by source. Each gives a SHA-256. Absent until they are asked for. */
+  resourceLoads?: Map<string, Load<string>>;
 }
+
+export type Loaded = Outcome<LoadedCharm>;
 
 /** What this operator has itself seen of a Charm's use. */
 export interface Usage {
@@ -33,86 +30,107 @@ export interface Usage {
 
 const LOADING: Loaded = { problem: waiting('CharmLoading', 'loading the charm') };
 
-/** The content of each Charm. Loading runs in the background, so that a slow server holds up nothing else. */
+/** The content of each Charm, and the file resources that go with it. */
 export class CharmLibrary {
   /** By Charm, for those that `billet deploy` made. */
   readonly usage = new Map<string, Usage>();
   readonly uploads: Uploads;
-  readonly #entries = new Map<string, Entry>();
+  readonly #entries = new Map<string, { version: string; load: Load<LoadedCharm> }>();
 
   constructor(
     readonly store: CharmStore,
-    client: Client,
+    private readonly client: Client,
     private readonly clock: Clock,
     stop: AbortSignal,
     private readonly onLoaded: (key: string) => void,
   ) {
     this.uploads = new Uploads(client, clock);
-    stop.addEventListener('abort', () => this.#entries.forEach(({ loading }) => loading?.abort()));
+    stop.addEventListener('abort', () => this.#entries.forEach((_, key) => this.#abort(key)));
   }
 
   /** Never the content of an earlier generation. */
   get(charm: Charm): Loaded {
     const entry = this.#entries.get(keyOf(charm.metadata));
-    return entry?.version === versionOf(charm) ? entry.result : LOADING;
+    return (entry?.version === versionOf(charm) && entry.load.outcome) || LOADING;
   }
 
-  /** Starts loading if that is due. Returns how long until a failed download may be tried again. */
-  load(charm: Charm): number | undefined {
+  /** Starts what is due for a Charm and its `users`. Returns how long until a failed download may be tried again. */
+  load(charm: Charm, users: Application[]): number | undefined {
     const key = keyOf(charm.metadata);
     let entry = this.#entries.get(key);
     if (entry?.version !== versionOf(charm)) {
       this.forget(key);
-      entry = { version: versionOf(charm), result: LOADING, loading: undefined, failures: 0, retryAt: 0 };
-      this.#entries.set(key, entry);
+      const load = new Load(
+        (signal) => this.#read(charm, signal),
+        this.clock,
+        () => this.onLoaded(key),
+      );
+      this.#entries.set(key, (entry = { version: versionOf(charm), load }));
     }
-    if (entry.loading || entry.retryAt === Infinity) return undefined;
-    if (entry.retryAt > this.clock.elapsed()) return entry.retryAt - this.clock.elapsed();
-    void this.#fill(charm, entry);
-    return undefined;
+    const content = entry.load.outcome?.content;
+    const loads = content ? this.#loadResources(charm, content, users) : [entry.load];
+    const delays = loads.flatMap((load) => load.advance() ?? []);
+    return delays.length > 0 ? Math.min(...delays) : undefined;
   }
 
   forget(key: string): void {
-    this.#entries.get(key)?.loading?.abort();
+    this.#abort(key);
     this.#entries.delete(key);
   }
 
-  /** Drops the archives of a model that none of its `charms` has. */
+  /** Drops the files of a model that none of its `charms` has. */
   tidy(model: string, charms: Charm[]): void {
-    const entries = charms.map((charm) => this.#entries.get(keyOf(charm.metadata)));
-    if (entries.some((entry) => !entry || entry.loading)) return;
-    this.store.keepOnly(model, new Set(entries.flatMap((entry) => entry?.result.content?.archiveSha256 ?? [])));
+    const wanted = new Set<string>();
+    for (const { metadata } of charms) {
+      const load = this.#entries.get(keyOf(metadata))?.load;
+      const content = load?.outcome?.content;
+      if (!load || load.isRunning || (content && !content.resourceLoads)) return;
+      if (content) wanted.add(content.archiveSha256);
+      for (const { isRunning, outcome } of content?.resourceLoads?.values() ?? []) {
+        if (isRunning) return;
+        if (outcome?.content !== undefined) wanted.add(outcome.content);
+      }
+    }
+    this.store.keepOnly(model, wanted);
   }
 
-  async #fill(charm: Charm, entry: Entry): Promise<void> {
-    const { signal } = (entry.loading = new AbortController());
-    entry.result = await this.#read(charm, signal).catch((error: unknown): Loaded => {
-      const message = messageOf(error);
-      return {
-        problem: error instanceof CharmError ? stalled('CharmInvalid', message) : waiting('CharmFetchFailed', message),
-      };
-    });
-    const mayPass = entry.result.problem?.state === 'Reconciling';
-    entry.retryAt = mayPass ? this.clock.elapsed() + backoff(++entry.failures, FIRST_RETRY_MS, MAX_RETRY_MS) : Infinity;
-    entry.loading = undefined;
-    if (!signal.aborted) this.onLoaded(keyOf(charm.metadata));
+  #abort(key: string): void {
+    const load = this.#entries.get(key)?.load;
+    load?.abort();
+    load?.outcome?.content?.resourceLoads?.forEach((each) => each.abort());
+  }
+
+  #loadResources({ metadata }: Charm, content: LoadedCharm, users: Application[]): Load<string>[] {
+    const loads = (content.resourceLoads ??= new Map<string, Load<string>>());
+    const wanted = new Map(users.flatMap((user) => wantedFiles(user, content)).map((file) => [file.key, file]));
+    for (const [key, load] of loads) {
+      if (wanted.has(key)) continue;
+      load.abort();
+      loads.delete(key);
+    }
+    for (const [key, file] of wanted) {
+      if (loads.has(key)) continue;
+      const read = async (signal: AbortSignal): Promise<Outcome<string>> => ({
+        content: await fetchResource(this, metadata.namespace, file, content.pin, signal),
+      });
+      loads.set(key, new Load(read, this.clock, () => this.onLoaded(keyOf(metadata))));
+    }
+    return [...loads.values()];
   }
 
   async #read(charm: Charm, signal: AbortSignal): Promise<Loaded> {
-    const { spec, invalid } = charm;
-    const { namespace } = charm.metadata;
+    const { store, client } = this;
+    const { spec, invalid, metadata } = charm;
+    const { namespace } = metadata;
     if (!spec) return { problem: stalled('InvalidSpec', invalid) };
-    if (spec.files) return { content: await this.store.addFiles(namespace, spec.files) };
-    if (spec.upload)
-      return {
-        content: await this.store.addUpload(
-          namespace,
-          this.uploads.read(charm, spec.upload, signal),
-          spec.upload.sha256,
-        ),
-      };
-    if (spec.url && spec.sha256) return { content: await this.store.addUrl(namespace, spec.url, spec.sha256, signal) };
-    return { problem: unsupported('Charmhub as a source') };
+    const { files, upload, resource, charmhub, url = '', sha256 } = spec;
+    if (resource) return { problem: stalled('CharmInvalid', 'it holds a file resource, not a charm') };
+    if (files) return { content: await store.addFiles(namespace, files) };
+    if (charmhub) return { content: await loadFromCharmhub({ store, client }, charm, charmhub, signal) };
+    const archive = await (upload
+      ? store.add(namespace, this.uploads.read(metadata, upload, signal), { ...upload, what: 'the upload' })
+      : store.fetch(namespace, { url, sha256, what: 'the file at the url' }, signal));
+    return { content: await store.describe(namespace, archive, { remote: !upload }) };
   }
 }
 

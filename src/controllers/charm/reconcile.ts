@@ -1,4 +1,5 @@
-import { type Charm, charmKind } from '../../api/charm.js';
+import type { Application } from '../../api/application.js';
+import { type Charm, charmKind, holderName, type ResourceSource } from '../../api/charm.js';
 import { FINALIZER, isSet } from '../../api/names.js';
 import type { CharmContent } from '../../artifacts/charm-store.js';
 import { timestamp } from '../../kube/clock.js';
@@ -10,6 +11,7 @@ import type { World } from '../world.js';
 import { discardIfUnused } from './discard.js';
 import type { Loaded } from './library.js';
 import { listOptions } from './options.js';
+import { annotatePin, dropPin, summaryOf } from './pins.js';
 import { isArriving, isRefused } from './uploads.js';
 
 /** Nothing wakes a Charm when its Namespace resumes. */
@@ -20,22 +22,47 @@ export async function reconcileCharm(world: World, key: string): Promise<number 
   const { resources, charms } = world;
   const { namespace } = splitKey(key);
   const charm = resources.charms.get(key);
-  const arriving = charm && isArriving(charm, resources.applicationsOfCharm.count(key));
-  const retryMs = charm && !arriving ? charms.load(charm) : void charms.forget(key);
+  const users = charm ? usersOf(world, charm) : [];
+  const arriving = charm && isArriving(charm, users.length);
+  const retryMs = charm && !arriving ? charms.load(charm, users) : void charms.forget(key);
   charms.tidy(namespace, resources.charmsIn.get(namespace));
-  if (!charm) return void charms.usage.delete(key);
+  // A change to an Application wakes only the Charm that it runs.
+  if (!charm?.spec?.resource)
+    for (const each of resources.charmsIn.get(namespace))
+      if (each.spec?.resource) world.wake('charm', keyOf(each.metadata));
+  if (!charm) {
+    charms.usage.delete(key);
+    return void (await dropPin(world, key));
+  }
   if (isDeleting(charm) && charm.metadata.finalizers.includes(FINALIZER)) return removeUpload(world, charm);
 
   const discardMs = await discardIfUnused(
     world,
     charm.spec?.upload ? await resources.charms.hold(charm, FINALIZER) : charm,
+    usersOf(world, charm),
   );
+  await annotatePin(world, key);
   const latest = resources.charms.get(key);
   if (latest?.metadata.uid !== charm.metadata.uid || latest.metadata.generation !== charm.metadata.generation)
     return undefined;
-  const loaded = arriving ? { problem: charms.uploads.admit(latest, resources.charms.all()) } : charms.get(latest);
-  await writeStatus(world, latest, loaded);
+  if (arriving) await writeStatus(world, latest, { problem: charms.uploads.admit(latest, resources.charms.all()) });
+  else if (latest.spec?.resource) await writeHolderStatus(world, latest);
+  else await writeStatus(world, latest, charms.get(latest));
   return retryMs ?? discardMs;
+}
+
+function usersOf({ resources }: World, { metadata, spec }: Charm): Application[] {
+  if (!spec?.resource) return resources.applicationsOfCharm.get(keyOf(metadata));
+  const isHeld = ({ upload }: ResourceSource): boolean => upload !== undefined && holderName(upload) === metadata.name;
+  return resources.applicationsIn
+    .get(metadata.namespace)
+    .filter((each) => Object.values(each.spec?.resources ?? {}).some(isHeld));
+}
+
+/** It only owns the parts. Each Application that names the file reads them, and tells of any that is missing. */
+async function writeHolderStatus({ resources, clock }: World, charm: Charm): Promise<void> {
+  const common = commonStatus(charm, ready('it holds an uploaded resource'), { now: timestamp(clock.now()) });
+  await resources.charms.setStatus(charm, { ...common, digest: `sha256:${charm.spec?.upload?.sha256}` });
 }
 
 /** The Charm is all that knows of its parts, so a finalizer keeps it until they have gone. */
@@ -54,6 +81,8 @@ async function writeStatus(world: World, charm: Charm, { content, problem }: Loa
     ...commonStatus(charm, problem ?? uptake(world, charm, content), { now: timestamp(world.clock.now()) }),
     name: content?.metadata.name,
     digest: content?.digest,
+    charmhub: content?.pin && summaryOf(content.pin),
+    resources: content && Object.keys(content.metadata.resources),
     options: content && listOptions(content.options),
   };
   await world.resources.charms.setStatus(charm, status);

@@ -15,7 +15,7 @@ const MAX_TOTAL_BYTES = 512 * 1024 ** 2;
 const COMPACTED_AFTER_MS = 10 * 60_000;
 const MAX_UNCOMPACTED_BYTES = 2 * MAX_TOTAL_BYTES;
 
-/** The ConfigMaps that hold uploaded charms. They are read and deleted by name, and never listed, watched or kept. */
+/** The ConfigMaps that hold uploaded charms and resources. They are read and deleted by name, and never listed, watched or kept. */
 export class Uploads {
   #deleted: { bytes: number; at: number }[] = [];
 
@@ -24,13 +24,17 @@ export class Uploads {
     private readonly clock: Clock,
   ) {}
 
-  read({ metadata: { namespace, name } }: Charm, upload: Upload, signal: AbortSignal): AsyncIterable<Buffer> {
+  read(
+    { namespace, name }: { namespace: string; name: string },
+    upload: Upload,
+    signal: AbortSignal,
+  ): AsyncIterable<Buffer> {
     const readPart = async (part: string): Promise<Buffer> => {
       signal.throwIfAborted();
       const stored = await this.client.get(partKind, { namespace, name: part }).catch(ignoring(404));
       if (!stored)
         throw new Error(
-          `the ConfigMap ${part}, a part of the upload, is missing; restore it, or deploy the charm again`,
+          `the ConfigMap ${part}, a part of the upload, is missing; restore it, or upload the file again`,
         );
       return Buffer.from(stored.binaryData.part ?? '', 'base64');
     };
@@ -48,7 +52,10 @@ export class Uploads {
     const removePart = (part: string): Promise<unknown> =>
       this.client.call(partRemoval(namespace, part)).catch(ignoring(404));
     const replies = await pMap(partNames(name, charm.spec.upload), removePart, { concurrency: PARTS_IN_FLIGHT });
-    this.#deleted.push({ bytes: (size * replies.filter(Boolean).length) / replies.length, at: this.clock.elapsed() });
+    this.#deleted.push({
+      bytes: (size * replies.filter(Boolean).length) / (replies.length || 1),
+      at: this.clock.elapsed(),
+    });
   }
 
   /** What `billet deploy` reads before it sends any part. Once an upload has been given room, it keeps it. */

@@ -1,0 +1,192 @@
+import { resolve } from 'node:path';
+import { CharmError } from '../error.js';
+import { isPath, parseCharmUrl } from './charm-url.js';
+import { ApplicationEntry, baseOfSeries, BundleDocument, MachineEntry, parseDocuments } from './document.js';
+import { applyOverlay } from './overlay.js';
+import { placeUnits, type Spot } from './placement.js';
+import { type End, readRelations } from './relations.js';
+
+export interface BundleFile {
+  title: string;
+  text: string;
+  /** What its relative paths start from. A file from elsewhere has none, and may name nothing on this host. */
+  folder: string | undefined;
+}
+
+export type CharmChoice =
+  { path: string } | { path?: undefined; name: string; channel?: string | undefined; revision?: number | undefined };
+
+export interface BundleApplication {
+  name: string;
+  charm: CharmChoice;
+  base: string | undefined;
+  constraints: string;
+  /** One for each unit. */
+  spots: Spot[];
+  /** A value may be an include: see `parseInclude`. */
+  options: Map<string, unknown>;
+  expose: boolean;
+  trust: boolean;
+  bindings: Map<string, string>;
+  storage: Map<string, string>;
+  /** A revision, or a path. */
+  resources: Map<string, string>;
+}
+
+/** A bundle with its overlays applied and its references checked. Paths in it are absolute. */
+export interface Bundle {
+  name: string | undefined;
+  base: string | undefined;
+  applications: BundleApplication[];
+  machines: Map<string, { base: string | undefined; constraints: string }>;
+  relations: End[][];
+  /** Whatever is changed or left behind on the way. */
+  notes: string[];
+}
+
+type Note = (text: string) => void;
+
+/** Every document after the first is an overlay. */
+export function readBundle(files: BundleFile[]): Bundle {
+  const documents = files.flatMap((file) => parseDocuments(file.title, file.text).map((each) => anchor(each, file)));
+  const hollow = Object.entries(documents[0]?.applications ?? {}).find(([, entry]) => entry === null);
+  if (hollow) throw new CharmError(`application ${hollow[0]} is empty; if this is an overlay, give it with --overlay`);
+  const merged = documents.reduce(applyOverlay, {});
+  if (merged.bundle === 'kubernetes')
+    throw new CharmError('the bundle is for Kubernetes, and billet runs machine charms');
+  const entries = present(merged.applications);
+  if (entries.size === 0) throw new CharmError('the bundle has no applications; list them under "applications:"');
+
+  const notes = new Set<string>();
+  const note: Note = (text) => void notes.add(text);
+  const machines = new Map(Object.entries(merged.machines ?? {}).map(([id, entry]) => [id, entry ?? {}]));
+  const unnumbered = [...machines.keys()].find((id) => !/^\d{1,9}$/.test(id));
+  if (unnumbered !== undefined) throw new CharmError(`the machine "${unnumbered}" must have a number for its key`);
+  noteLeftovers(merged, entries, machines, note);
+
+  const placeable = new Map(
+    [...entries].map(([name, each]) => [name, { units: each.num_units ?? 0, to: each.to ?? [] }]),
+  );
+  const spots = placeUnits(placeable, [...machines.keys()], note);
+  const base = merged['default-base'] ?? undefined;
+  const applications = [...entries].map(([name, entry]) =>
+    toApplication(name, entry, spots.get(name) ?? [], base, note),
+  );
+  const names = { applications: [...entries.keys()], offers: Object.keys(merged.saas ?? {}) };
+  const relations = readRelations(merged.relations?.map((pair) => pair.flat()) ?? [], names, note);
+  return {
+    name: merged.name ?? undefined,
+    base,
+    applications,
+    machines: new Map(
+      [...machines].map(([id, each]) => [id, { base: each.base ?? undefined, constraints: each.constraints ?? '' }]),
+    ),
+    relations,
+    notes: [...notes],
+  };
+}
+
+/** An option's value may stand for the content of a file. */
+export function parseInclude(value: unknown): { form: string; path: string } | undefined {
+  const [, form, path] = (typeof value === 'string' && /^include-(file|base64):\/\/(.+)$/.exec(value)) || [];
+  return form === undefined || path === undefined ? undefined : { form, path };
+}
+
+/** Makes a document's paths absolute, before a merge loses track of which file each came from. */
+function anchor(document: BundleDocument, { title, folder }: BundleFile): BundleDocument {
+  const locate = (path: string): string => {
+    if (folder === undefined) throw new CharmError(`${title} names the file ${path}, and only a local bundle may`);
+    return resolve(folder, path);
+  };
+  for (const entry of present(document.applications).values()) {
+    const { options, resources } = entry;
+    if (entry.charm && isPath(entry.charm)) entry.charm = locate(entry.charm);
+    for (const [key, value] of present(options)) {
+      const include = parseInclude(value);
+      if (options && include) options[key] = `include-${include.form}://${locate(include.path)}`;
+    }
+    for (const [key, value] of present(resources))
+      if (resources && !/^-?\d+$/.test(value)) resources[key] = locate(value);
+  }
+  return document;
+}
+
+function toApplication(
+  name: string,
+  entry: ApplicationEntry,
+  spots: Spot[],
+  defaultBase: string | undefined,
+  note: Note,
+): BundleApplication {
+  const { charm, base } = charmOf(`application ${name}`, entry, note);
+  // To expose it to everyone would open more than the bundle asks for.
+  const isRestricted = hasContent(entry['exposed-endpoints']);
+  if (isRestricted) note(`application ${name} is left unexposed, since exposed-endpoints is not carried over`);
+  return {
+    name,
+    charm,
+    base: entry.base ?? base ?? defaultBase,
+    constraints: entry.constraints ?? '',
+    spots,
+    options: present(entry.options),
+    expose: entry.expose === true && !isRestricted,
+    trust: entry.trust === true,
+    bindings: present(entry.bindings),
+    storage: present(entry.storage),
+    resources: new Map([...present(entry.resources)].filter(([, value]) => value !== '-1')),
+  };
+}
+
+function charmOf(
+  where: string,
+  entry: ApplicationEntry,
+  note: Note,
+): { charm: CharmChoice; base?: string | undefined } {
+  if (!entry.charm) throw new CharmError(`${where} has no charm; if this is an overlay, give it with --overlay`);
+  const [channel, revision] = [
+    entry.channel || undefined,
+    entry.revision === -1 ? undefined : (entry.revision ?? undefined),
+  ];
+  if (isPath(entry.charm)) {
+    if (channel ?? revision) note(`${where}: channel and revision are not carried over, since its charm is local`);
+    return { charm: { path: entry.charm } };
+  }
+  if (revision !== undefined && channel === undefined)
+    throw new CharmError(`${where} has a revision, so it needs a channel too`);
+  const url = parseCharmUrl(entry.charm);
+  for (const text of url.notes) note(`${where}: ${text}`);
+  return {
+    charm: { name: url.name, channel, revision: revision ?? url.revision },
+    base: url.series && baseOfSeries(where, url.series),
+  };
+}
+
+/** Names each field that no manifest has a place for, with all who have it. */
+function noteLeftovers(
+  bundle: BundleDocument,
+  applications: Map<string, ApplicationEntry>,
+  machines: Map<string, MachineEntry>,
+  note: Note,
+): void {
+  const leftovers = (entry: object, known: object): string[] =>
+    Object.entries(entry).flatMap(([field, value]) =>
+      !Object.hasOwn(known, field) && hasContent(value) ? [field] : [],
+    );
+  const offers = Object.keys(bundle.saas ?? {}).map((name) => `saas ${name}`);
+  const general = [...leftovers(bundle, BundleDocument.shape), ...offers];
+  if (general.length > 0) note(`not carried over: the bundle's ${general.join(', ')}`);
+  const owners = new Map<string, string[]>();
+  const add = (owner: string, fields: string[]): void =>
+    fields.forEach((field) => owners.set(field, [...(owners.get(field) ?? []), owner]));
+  for (const [name, entry] of applications) add(name, leftovers(entry, ApplicationEntry.shape));
+  for (const [id, entry] of machines) add(`machine ${id}`, leftovers(entry, MachineEntry.shape));
+  for (const [field, names] of owners) note(`not carried over: ${field} of ${names.join(', ')}`);
+}
+
+function hasContent(value: unknown): boolean {
+  return typeof value === 'object' ? Object.keys(value ?? {}).length > 0 : value !== undefined;
+}
+
+function present<T>(map: Record<string, T | null> | null | undefined): Map<string, T> {
+  return new Map(Object.entries(map ?? {}).filter((entry): entry is [string, T] => entry[1] !== null));
+}
