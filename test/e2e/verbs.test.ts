@@ -204,10 +204,10 @@ test('with no operator, a command says so and leaves the change stored', async (
 test('bad input and flags that billet cannot honour are refused in one line, before any cluster is asked', async () => {
   const folder = folderWith({ 'metadata.yaml': 'name: a\n', 'bundle.yaml': '', 'junk.charm': 'junk' });
   const cases: [string[], string][] = [
-    [['deploy', 'postgresql'], 'Charmhub is not supported yet'],
-    [['deploy', join(folder, 'bundle.yaml')], 'bundles are not supported yet'],
+    [['deploy', 'postgresql'], 'Charmhub is turned off'],
+    [['deploy', join(folder, 'bundle.yaml')], 'the bundle has no applications'],
     [['deploy', join(folder, 'junk.charm')], 'not a charm archive'],
-    [['deploy', folder, '--trust'], '--trust is not supported'],
+    [['deploy', folder, '--force'], '--force is not supported'],
     [['deploy', folder, '--to', 'lxd:0'], 'containers are not supported yet'],
     [['deploy', folder, '--to', '0,1'], 'add -n 2'],
     [['deploy', folder, '\u001b[31mweb-0'], '"web-0" cannot name an application'],

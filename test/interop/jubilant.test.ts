@@ -26,7 +26,7 @@ test('jubilant takes a model from add_model to destroy_model', async () => {
     added: ['web/0', 'web/1', 'web/2'],
     'machine of the new unit': '1',
     removed: ['web/1', 'web/2'],
-    refusal: expect.stringContaining('--trust is not supported'),
+    refusal: expect.stringContaining('--force is not supported'),
   });
   expect(
     model

@@ -38,7 +38,7 @@ juju.wait(lambda status: "web/0" not in status.apps["web"].units, delay=0.2)
 seen["removed"] = settle("hi there")
 
 try:
-    juju.deploy(charm, "other", trust=True)
+    juju.deploy(charm, "other", force=True)
 except jubilant.CLIError as error:
     seen["refusal"] = error.stderr
 
