@@ -6,6 +6,7 @@ import { startCharmhub } from '../support/charmhub.js';
 import { machine } from '../support/manifests.js';
 import { type Model, startModel } from '../support/model.js';
 import { billetIn, refuses, succeeds } from '../support/verbs.js';
+import { eventually } from '../support/wait.js';
 
 const NO_AGENTS = { memory: { agents: false } };
 
@@ -46,6 +47,16 @@ test('a second deploy changes nothing, and an edited bundle only adds', async ()
   expect((await succeeds(model.billet(['deploy', folder]))).stderr).toBe('No changes to apply\n');
   expect(await written(model)).toEqual(first);
 
+  // As after a deploy that was cut short.
+  await model.delete('Machine', 'db-m0');
+  await model.gone('Machine', 'db-m0');
+  expect((await succeeds(model.billet(['deploy', folder]))).stderr).toMatch(/^Added machine db-m0\n.* 1 change\n$/);
+  await eventually(() =>
+    expect([model.get('Application', 'db').status.replicas, model.get('Application', 'web').status.replicas]).toEqual([
+      1, 2,
+    ]),
+  );
+
   await succeeds(model.billet(['config', 'web', 'motto=kept']));
   const overlay =
     'name: renamed\napplications: {web: {num_units: 1, to: [0], options: {port: 81}}, db: {num_units: 2}}\nrelations: []';
@@ -80,6 +91,10 @@ test('a dry run asks nobody, and the API server takes what it prints', async () 
   await model.until('Application', 'edge', 'Stalled', { message: /expose/ });
   await model.until('Application', 'guest', 'Stalled', { message: /container/ });
   await model.until('Application', 'web', 'Reconciling', { message: /web\/0/ });
+
+  writeFileSync(join(folder, 'mend.yaml'), 'applications: {edge: {expose: false}, guest: {to: [new]}}');
+  await succeeds(model.billet(['deploy', folder, '--overlay', join(folder, 'mend.yaml')]));
+  await eventually(() => expect(model.names('Unit')).toEqual(expect.arrayContaining(['edge-0', 'guest-0'])));
 });
 
 test("a bundle from Charmhub needs --trust, may use the model's machines, and never upgrades unasked", async () => {

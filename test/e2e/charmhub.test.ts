@@ -80,7 +80,7 @@ test('each failure is told in the words of Charmhub, and an outage heals', async
   [hub.isCorrupt, hub.isDown] = [false, true];
   await model.apply(charmFrom({ charmhub: { name: 'test' } }), application('web'));
   await model.unready('Application', 'web', 'CharmFetchFailed', /Charmhub answered 503/);
-  await refuses(model.billet(['deploy', 'test']), 'Charmhub answered 503');
+  await refuses(model.billet(['deploy', 'ch:test']), 'Charmhub answered 503');
   hub.isDown = false;
   await model.skipUntil(() => expect(model.get('Charm', 'test').status.digest).toBeDefined());
   await model.until('Application', 'web', 'Stalled', { reason: 'CharmNotAllowed' });
@@ -99,7 +99,7 @@ test("refresh takes the channel's latest with its resources, for that applicatio
   const shows = (message: string) => model.until('Application', 'web', 'Ready', { message });
   await publish('one');
   hub.publishResource('motd', 'first');
-  await succeeds(model.billet(['deploy', 'test', 'web', '--config', 'port=80']));
+  await succeeds(model.billet(['deploy', 'ch:test', 'web', '--config', 'port=80']));
   await succeeds(model.billet(['deploy', 'ch:test', 'other', '-n', '0']));
   await shows('one first 80');
   const { spec } = await model.fetch('Application', 'other');

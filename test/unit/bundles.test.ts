@@ -60,7 +60,12 @@ test('CRLF, a BOM, anchors and document markers change nothing', async () => {
     .replace('logs: {charm: filebeat}', 'logs: {<<: {charm: filebeat}}')
     .replace('to: [0, new]', 'to: [&first 0, new]')
     .replace('to: ["0"]', 'to: [*first]');
-  for (const text of [`\uFEFF${SHOP.replaceAll('\n', '\r\n')}`, anchored, `# shop\n---\n${SHOP}...\n---\n`])
+  for (const text of [
+    `\uFEFF${SHOP.replaceAll('\n', '\r\n')}`,
+    SHOP.replaceAll('\n', '\r'),
+    anchored,
+    `# shop\n---\n${SHOP}...\n---\n`,
+  ])
     expect(await convert(text)).toEqual(await convert(SHOP));
 });
 

@@ -25,8 +25,8 @@ export interface BundleApplication {
   spots: Spot[];
   /** A value may be an include: see `parseInclude`. */
   options: Map<string, unknown>;
-  expose: boolean;
-  trust: boolean;
+  expose: boolean | undefined;
+  trust: boolean | undefined;
   bindings: Map<string, string>;
   storage: Map<string, string>;
   /** A revision, or a path. */
@@ -129,8 +129,8 @@ function toApplication(
     constraints: entry.constraints ?? '',
     spots,
     options: present(entry.options),
-    expose: entry.expose === true && !isRestricted,
-    trust: entry.trust === true,
+    expose: isRestricted ? undefined : (entry.expose ?? undefined),
+    trust: entry.trust ?? undefined,
     bindings: present(entry.bindings),
     storage: present(entry.storage),
     resources: new Map([...present(entry.resources)].filter(([, value]) => value !== '-1')),

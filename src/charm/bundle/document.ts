@@ -59,7 +59,9 @@ export const BundleDocument = z.looseObject({
 export type BundleDocument = z.infer<typeof BundleDocument>;
 
 /** The documents of one file, in order, with the old names of fields replaced by today's. */
-export function parseDocuments(title: string, text: string): BundleDocument[] {
+export function parseDocuments(title: string, saved: string): BundleDocument[] {
+  // The library does not take a CR alone for the end of a line.
+  const text = saved.replace(/\r\n?/g, '\n');
   const starts = parseAllDocuments(text, { logLevel: 'silent' }).map(({ range }, index) => (index > 0 ? range[0] : 0));
   return starts.map((start, index) => {
     // Blank lines stand in for the earlier documents, so that an error names the line in the file.

@@ -77,7 +77,7 @@ export async function planApplication(
   const { sources, uploads } = await prepareResources(wishes.resources, charm);
   const spec = {
     config: unlessEmpty(Object.entries(config).filter(([, value]) => value !== null)),
-    trust: wishes.trust || undefined,
+    trust: wishes.trust,
     bindings: bindingsOf(charm, wishes.bindings, note),
     storage: unlessEmpty([...wishes.storage].map(([name, text]) => [name, storageOf(charm, name, text, note)])),
     resources: unlessEmpty(Object.entries(sources)),

@@ -11,6 +11,8 @@ import { asInlineFiles } from '../../charm/inline.js';
 import type { Metadata } from '../../charm/metadata.js';
 import { messageOf } from '../../kube/errors.js';
 
+const CHARMHUB_NAME = /^(c[hs]:.*|[a-z][a-z0-9-]*)$/;
+
 export type Source = { type: 'folder' | 'archive' | 'bundle'; path: string } | { type: 'charmhub'; url: string };
 
 /** What is ready to be put in a model as a Charm: a charm, or the file of a resource. */
@@ -41,7 +43,7 @@ export function describeRelease({ title, spec }: PreparedCharm): string {
 export function classifySource(argument: string): Source {
   const stats = statSync(argument, { throwIfNoEntry: false });
   if (!stats) {
-    if (/^(c[hs]:.*|[a-z][a-z0-9-]*)$/.test(argument)) return { type: 'charmhub', url: argument };
+    if (CHARMHUB_NAME.test(argument)) return { type: 'charmhub', url: argument };
     throw new Error(`there is no folder or file "${argument}"; give the path of a charm's folder or a .charm file`);
   }
   if (!stats.isDirectory()) return { type: /\.ya?ml$/i.test(argument) ? 'bundle' : 'archive', path: argument };
@@ -51,7 +53,7 @@ export function classifySource(argument: string): Source {
   // Before packing, which for a folder named by mistake could take long.
   const step = has('charmcraft.yaml')
     ? 'this is a source tree, so pack it with charmcraft first'
-    : "give a charm's folder";
+    : `give a charm's folder${CHARMHUB_NAME.test(argument) ? `, or ch:${argument} for the one on Charmhub` : ''}`;
   throw new Error(`${argument} has no metadata.yaml; ${step}`);
 }
 

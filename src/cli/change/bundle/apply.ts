@@ -15,7 +15,7 @@ import { replacing } from '../resource-source.js';
 import { awaitUptake, createApplication, storeFiles } from '../store-application.js';
 import { counted, say } from '../terminal.js';
 import type { Deployed } from './deployed.js';
-import type { BundlePlan } from './plan.js';
+import type { BundledPlan, BundlePlan } from './plan.js';
 
 /** Each step makes only what is missing, so a deploy that was cut short is finished by the next. Counts the changes. */
 export async function applyBundle(
@@ -82,7 +82,7 @@ async function missingRelations(model: OpenModel, wanted: End[][]): Promise<End[
 }
 
 /** Sets what the bundle gives, and leaves the rest as it is. */
-async function update(model: OpenModel, old: Editable, plan: ApplicationPlan): Promise<Application> {
+async function update(model: OpenModel, old: Editable, plan: BundledPlan): Promise<Application> {
   const { spec, charm } = plan;
   const attached = Object.values(old.spec.resources ?? {}).map(({ upload }) => upload?.sha256);
   const uploads = plan.uploads.filter(({ digest }) => !attached.includes(digest));
@@ -96,6 +96,8 @@ async function update(model: OpenModel, old: Editable, plan: ApplicationPlan): P
       throw new Error(
         `application "${plan.name}" was scaled meanwhile, from ${counted(old.spec.replicas, 'unit')}; deploy again`,
       );
-    return { spec: { ...spec, charmRef, config, resources: spec.resources && replacing(spec.resources) } };
+    const resources = spec.resources && replacing(spec.resources);
+    const [placement, expose] = [spec.placement ?? null, plan.unexpose ? null : spec.expose];
+    return { spec: { ...spec, charmRef, config, resources, placement, expose } };
   });
 }

@@ -1,6 +1,6 @@
 import type { Placement } from '../../../api/application.js';
 import { MACHINE_NAME_LENGTH, type MachineSpec } from '../../../api/machine.js';
-import type { Bundle } from '../../../charm/bundle/bundle.js';
+import type { Bundle, BundleApplication } from '../../../charm/bundle/bundle.js';
 import type { Host, Spot } from '../../../charm/bundle/placement.js';
 import { isDeleting } from '../../../kube/objects.js';
 import { objectStem } from '../store-charm.js';
@@ -25,16 +25,33 @@ export class BundleMachines {
     this.#mapped = readMap(mapMachines, bundle, deployed);
     // A bundle that was renamed or edited must find the machines that its units are on.
     for (const { name, spots } of bundle.applications) {
-      const { placement = [] } = deployed.applications.get(name)?.application.spec ?? {};
       for (const [index, { host }] of spots.entries()) {
-        const machine = placement[index]?.machine;
+        const machine = this.#settled(name, index)?.machine;
         const isFree = machine !== undefined && ![...this.#taken.values()].includes(machine);
         if (host && isFree && !this.#taken.has(host)) this.#taken.set(host, machine);
       }
     }
   }
 
-  place({ host, container }: Spot): Placement {
+  /** Units that exist keep their places, and the bundle's further ones come after them. */
+  unitsOf({ name, spots }: BundleApplication): { replicas: number; placement?: Placement[] } {
+    const old = this.deployed.applications.get(name)?.application.spec;
+    const entries = spots.map((spot, index) => this.#settled(name, index) ?? this.#place(spot));
+    const all = [...entries, ...(old?.placement?.slice(spots.length) ?? [])];
+    const placement = all.slice(0, all.findLastIndex((entry) => Object.keys(entry).length > 0) + 1);
+    return { replicas: Math.max(spots.length, old?.replicas ?? 0), ...(placement.length > 0 && { placement }) };
+  }
+
+  /** An entry that the model has is open to change while the application has no unit, or the machine is missing. */
+  #settled(name: string, index: number): Placement | undefined {
+    const { spec, status } = this.deployed.applications.get(name)?.application ?? {};
+    if (!spec || index >= spec.replicas || status?.replicas === 0) return undefined;
+    const entry = spec.placement?.[index] ?? {};
+    const exists = this.deployed.machines?.some(({ metadata }) => metadata.name === entry.machine);
+    return entry.machine === undefined || exists ? entry : undefined;
+  }
+
+  #place({ host, container }: Spot): Placement {
     return { ...(host && { machine: this.#declare(host) }), ...(container && { container: 'lxd' }) };
   }
 

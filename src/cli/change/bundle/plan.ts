@@ -1,8 +1,8 @@
 import { readFileSync, statSync } from 'node:fs';
 import pMap from 'p-map';
-import type { ApplicationSpec, Placement } from '../../../api/application.js';
 import type { CharmhubSource } from '../../../api/charm.js';
 import type { MachineSpec } from '../../../api/machine.js';
+import { holds } from '../../../api/resource.js';
 import { DEFAULT_CHANNEL } from '../../../artifacts/charmhub.js';
 import { type Bundle, type BundleApplication, parseInclude } from '../../../charm/bundle/bundle.js';
 import type { End } from '../../../charm/bundle/relations.js';
@@ -27,8 +27,13 @@ export interface BundleChoices {
   pin?: boolean | undefined;
 }
 
+export interface BundledPlan extends ApplicationPlan {
+  /** The bundle says `expose: false`, as opposed to nothing. */
+  unexpose: boolean;
+}
+
 export interface BundlePlan {
-  applications: ApplicationPlan[];
+  applications: BundledPlan[];
   machines: Map<string, Partial<MachineSpec>>;
   relations: End[][];
   notes: string[];
@@ -83,14 +88,15 @@ export async function planBundle(bundle: Bundle, deployed: Deployed, choices: Bu
   }
 
   const prepared = await pMap(bundle.applications, prepare, { concurrency: LOOKUPS_IN_FLIGHT });
-  const applications = prepared.map(({ entry, plan, notes: own }): ApplicationPlan => {
+  const applications = prepared.map(({ entry, plan, notes: own }): BundledPlan => {
     const note = noteOn(`application ${entry.name}`);
     own.forEach(note);
-    const units = unitsOf(entry, deployed.applications.get(entry.name)?.application.spec, machines);
-    if (entry.expose) note('it stays Stalled until billet supports expose; leave that out to run it now');
+    const units = machines.unitsOf(entry);
+    if (entry.expose) note('it stays Stalled until billet supports expose; set expose: false to run it now');
     if (units.placement?.some(({ container }) => container))
       note('it stays Stalled until billet supports containers; place it on a machine to run it now');
-    return { ...plan, spec: { ...units, ...plan.spec, expose: entry.expose ? {} : undefined } };
+    const spec = { ...units, ...plan.spec, expose: entry.expose ? {} : undefined };
+    return { ...plan, spec, unexpose: entry.expose === false };
   });
   return { applications, machines: machines.declared, relations: bundle.relations, notes: [...notes] };
 }
@@ -125,11 +131,11 @@ async function fromCharmhub(
   return published ? publishedCharm(source, published) : unreadCharm(source);
 }
 
-function satisfies(
-  { spec: { charmhub: has }, status }: StoredCharm,
-  { name, channel, revision }: CharmhubSource,
-): boolean {
-  if (has?.name !== name) return false;
+function satisfies(current: StoredCharm, { name, channel, revision, base }: CharmhubSource): boolean {
+  const { spec, status } = current;
+  const has = spec.charmhub;
+  // Another base is no reason to upgrade either, but it may be the cure for a charm that was not found.
+  if (has?.name !== name || (holds(current, 'Stalled') && base !== undefined && base !== has.base)) return false;
   const isSameChannel = channel === undefined || channel === (has.channel ?? DEFAULT_CHANNEL);
   return isSameChannel && (revision === undefined || revision === (has.revision ?? status.charmhub?.revision));
 }
@@ -152,17 +158,4 @@ function included(key: string, value: unknown): unknown {
   if (!stats?.isFile() || stats.size > MAX_YAML_BYTES)
     throw new Error(`"${key}" needs a file of at most 1 MiB at ${path}; check the path`);
   return readFileSync(path, 'base64');
-}
-
-/** Units that exist keep their places, and the bundle's further ones come after them. */
-function unitsOf(
-  { spots }: BundleApplication,
-  old: ApplicationSpec | undefined,
-  machines: BundleMachines,
-): { replicas: number; placement?: Placement[] } {
-  const existing = old?.replicas ?? 0;
-  if (spots.length <= existing) return { replicas: existing };
-  const all = spots.map((spot, index) => (index < existing ? (old?.placement?.[index] ?? {}) : machines.place(spot)));
-  const placement = all.slice(0, all.findLastIndex((entry) => Object.keys(entry).length > 0) + 1);
-  return { replicas: spots.length, ...(placement.length > 0 && { placement }) };
 }
