@@ -3,6 +3,7 @@ import { JUJU_INFO, unmetNeed } from '../../charm/metadata.js';
 import type { PreparedCharm, Storable } from './charm-source.js';
 import { prepareResources } from './resource-source.js';
 import { fromText, readPairs, readSettingsFile, type Settings, toSpecConfig } from './settings.js';
+import { say } from './terminal.js';
 
 /** All that can be worked out about an Application, and found wrong, without a cluster. */
 export interface ApplicationPlan {
@@ -32,6 +33,8 @@ export interface WishFlags {
 
 /** Tells of something that is changed or left behind on the way. */
 export type Note = (text: string) => void;
+
+export const note: Note = (text) => say(`note: ${text}`);
 
 export function wishesOf(
   application: string,

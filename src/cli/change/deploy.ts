@@ -3,7 +3,7 @@ import { parseCharmUrl } from '../../charm/bundle/charm-url.js';
 import { baseOfSeries } from '../../charm/bundle/document.js';
 import { isDeleting } from '../../kube/objects.js';
 import { type OpenModel, openModel } from '../open-model.js';
-import { type ApplicationPlan, planApplication, type WishFlags, wishesOf } from './application-plan.js';
+import { type ApplicationPlan, note, planApplication, type WishFlags, wishesOf } from './application-plan.js';
 import { bundleFile, type BundleFlags, deployBundle } from './bundle/deploy.js';
 import { classifySource, describeRelease, prepareCharm, type PreparedCharm } from './charm-source.js';
 import { checkedSource, fetchBundle, lookUp, publishedCharm, unreadCharm } from './charmhub-source.js';
@@ -27,8 +27,6 @@ export interface DeployFlags extends BundleFlags, ProvisioningFlags, WishFlags {
   channel?: string;
   revision?: number;
 }
-
-const note = (text: string): void => say(`note: ${text}`);
 
 export async function deploy(argument: string, name: string | undefined, flags: DeployFlags): Promise<void> {
   const source = classifySource(argument);

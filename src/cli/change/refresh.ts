@@ -3,7 +3,7 @@ import type { Application } from '../../api/application.js';
 import type { CharmhubSource } from '../../api/charm.js';
 import { parseCharmUrl } from '../../charm/bundle/charm-url.js';
 import { type ModelFlags, type OpenModel, openModel } from '../open-model.js';
-import { type ApplicationPlan, planApplication, type WishFlags, wishesOf } from './application-plan.js';
+import { type ApplicationPlan, note, planApplication, type WishFlags, wishesOf } from './application-plan.js';
 import { classifySource, describeRelease, prepareCharm, type PreparedCharm } from './charm-source.js';
 import { checkedSource, lookUp, publishedCharm } from './charmhub-source.js';
 import { type Editable, editable, getApplication, updateApplication } from './model.js';
@@ -61,24 +61,25 @@ async function nextCharm(
   if (source?.type === 'bundle') throw new Error(`${given} is a bundle; use billet deploy for it`);
   if (source?.type === 'charmhub' && flags.path !== undefined)
     throw new Error(`there is no folder or file "${given}"; for a charm on Charmhub, use --switch`);
-  const wanted: Partial<CharmhubSource> | undefined = source
-    ? source.type === 'charmhub'
-      ? parseCharmUrl(source.url)
-      : undefined
-    : current?.spec.charmhub && { ...current.spec.charmhub, revision: undefined, resources: undefined };
-  if (wanted?.name !== undefined) {
-    const latest = checkedSource({
+  const latestOf = async (wanted: CharmhubSource): Promise<PreparedCharm> => {
+    const release = checkedSource({
       name: wanted.name,
       channel: flags.channel ?? wanted.channel,
       revision: flags.revision ?? wanted.revision,
       base: flags.base ?? current?.status.charmhub?.base ?? wanted.base ?? application.spec.base,
       arch: wanted.arch ?? application.spec.constraints?.arch,
     });
-    return publishedCharm(latest, await lookUp(latest));
+    return publishedCharm(release, await lookUp(release));
+  };
+  if (source?.type === 'charmhub') {
+    const url = parseCharmUrl(source.url);
+    url.notes.forEach(note);
+    return latestOf(url);
   }
+  if (!source && current?.spec.charmhub) return latestOf({ ...current.spec.charmhub, revision: undefined });
   if ((flags.channel ?? flags.revision) !== undefined)
     throw new Error('--channel and --revision are for a charm from Charmhub; name one with --switch');
-  if (source && source.type !== 'charmhub') return prepareCharm(source.type, source.path);
+  if (source) return prepareCharm(source.type, source.path);
   if (current && (flags.config ?? flags.resource ?? flags.trust ?? flags.bind ?? flags.storage))
     return asPrepared(current);
   throw new Error(`the charm of "${name}" is not from Charmhub; give the new one with --path`);
@@ -93,7 +94,7 @@ async function update(
 ): Promise<boolean> {
   const { name } = application.metadata;
   const wishes = wishesOf(name, flags);
-  const plan = await planApplication(name, charm, wishes, (text) => say(`note: ${text}`));
+  const plan = await planApplication(name, charm, wishes, note);
   const resets = [...wishes.settings].flatMap(([key, value]) => (value === null ? [key] : []));
   // Before anything is uploaded, since it may refuse.
   patchFor(application, plan, resets);
@@ -135,6 +136,6 @@ function noteLosses(before: Editable, after: Application, resets: string[]): voi
     const lost = Object.keys(before.spec[field] ?? {}).filter(
       (key) => !Object.hasOwn(after.spec?.[field] ?? {}, key) && !resets.includes(key),
     );
-    if (lost.length > 0) say(`note: dropped from ${field}, since the new charm cannot use it: ${lost.join(', ')}`);
+    if (lost.length > 0) note(`dropped from ${field}, since the new charm cannot use it: ${lost.join(', ')}`);
   }
 }

@@ -4,6 +4,7 @@ import { relationName } from '../../../api/relation-name.js';
 import { relationKind } from '../../../api/relation.js';
 import { type BundleFile, readBundle } from '../../../charm/bundle/bundle.js';
 import { type ModelFlags, openModel } from '../../open-model.js';
+import { note } from '../application-plan.js';
 import { printManifests } from '../manifests.js';
 import { readText } from '../settings.js';
 import { counted, say } from '../terminal.js';
@@ -31,7 +32,7 @@ export async function deployBundle(file: BundleFile, flags: BundleFlags): Promis
   const model = flags.dryRun ? undefined : await openModel(flags);
   const deployed = model ? await findDeployed(model, bundle) : { applications: new Map() };
   const plan = await planBundle(bundle, deployed, flags);
-  for (const note of plan.notes) say(`note: ${note}`);
+  plan.notes.forEach(note);
   if (!model) return printPlan(plan, flags.namespace ?? flags.model);
   const changes = await applyBundle(model, plan, deployed, flags.cloud);
   say(changes > 0 ? `The bundle is deployed, with ${counted(changes, 'change')}` : 'No changes to apply');
