@@ -25,7 +25,8 @@ test('four units with slow hooks take turns, and each waiter names the holder an
   expect(waiters.length).toBeGreaterThan(3);
   for (const { name, message } of waiters) {
     const [, holder] =
-      /(web\/\d) holds the machine lock, running (install|config-changed|start) hook/.exec(message) ?? [];
+      /(web\/\d) holds the machine lock, running (install|leader-[a-z-]+|config-changed|start) hook/.exec(message) ??
+      [];
     expect(holder, message).toBeDefined();
     expect(holder).not.toBe(name.replace('-', '/'));
   }

@@ -50,3 +50,10 @@ export function charmFiles(hookLog: string, hooks: Record<string, string> = {}, 
     ...files,
   };
 }
+
+/** Each end is `application` or `application:endpoint`. */
+export const relation = (name: string, ...ends: string[]) =>
+  manifest('Relation', name, {
+    endpoints: ends.map((end) => end.split(':')).map(([application, endpoint]) => ({ application, endpoint })),
+  });
+export const task = (name: string, spec: object) => manifest('Task', name, spec);

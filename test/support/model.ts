@@ -141,8 +141,13 @@ export class Model {
     return charmFrom({ files: charmFiles(this.path('hooks.log'), hooks, files) }, name);
   }
 
-  /** The hooks that have begun, in order: those of one unit, or "<unit> <hook>" for all. */
+  /** As `allHooks`, less those of leadership, which depend on which unit happened to come first. */
   hooks(unit?: string) {
+    return this.allHooks(unit).filter((line) => !/(^| )leader-/.test(line));
+  }
+
+  /** The hooks that have begun, in order: those of one unit, or "<unit> <hook>" for all. */
+  allHooks(unit?: string) {
     const lines = this.read('hooks.log').split('\n').filter(Boolean);
     return unit === undefined
       ? lines

@@ -111,6 +111,9 @@ function livingVerdict(unit: Unit, facts: UnitFacts, agent: AgentState, hookFail
   if (unit.spec.principalRef && agent.state === 'Allocating' && report.phase === 'busy') {
     return waiting('WaitingForPrincipal', `waiting for ${unit.spec.principalRef.name} to install`);
   }
+  // A task that waits for the lock leaves the unit Ready, and `kubectl get` shows this message alone.
+  const isQueued = agent.state === 'Waiting' && ['Active', 'Unknown'].includes(report.workload.state);
+  if (report.phase === 'settled' && isQueued) return lagBehind(report, release) ?? ready(agent.message);
   if (report.phase === 'settled') return lagBehind(report, release) ?? workloadVerdict(report.workload);
   return waiting(agent.state === 'Waiting' ? 'WaitingForLock' : 'RunningHooks', agent.message || 'has hooks to run');
 }
