@@ -5,6 +5,7 @@ import { type Rig, type Row, withRig } from './rig.js';
 const BENCHMARKS: Record<string, () => Promise<{ measure(rig: Rig): Promise<Row[]> }>> = {
   deploy: () => import('./deploy.js'),
   delete: () => import('./delete.js'),
+  relations: () => import('./relations.js'),
   'hook-tools': () => import('./hook-tools.js'),
   watch: () => import('./watch.js'),
   status: () => import('./status.js'),

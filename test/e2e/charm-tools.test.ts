@@ -1,25 +1,15 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { API_VERSION } from '../../src/api/names.js';
-import { application, machine, placedOn, secret } from '../support/manifests.js';
+
+import { application, machine, placedOn, relation, secret } from '../support/manifests.js';
 import { type Model, startModel } from '../support/model.js';
 import { isAlive } from '../support/processes.js';
 import { run } from '../support/run.js';
 import { eventually } from '../support/wait.js';
 
 const ENDPOINTS = 'name: test\nprovides: {server: sql}\nrequires: {db: sql}\npeers: {cluster: ring}\n';
-const PG_WEB = {
-  apiVersion: API_VERSION,
-  kind: 'Relation',
-  metadata: { name: 'pg-web' },
-  spec: {
-    endpoints: [
-      { application: 'pg', endpoint: 'server' },
-      { application: 'web', endpoint: 'db' },
-    ],
-  },
-};
+const PG_WEB = relation('pg-web', 'pg:server', 'web:db');
 
 function instanceOf(model: Model, unit: string): string {
   return model.machineOf(unit.replace('/', '-')).status.instance.id;
@@ -99,7 +89,7 @@ test('a secret is read once granted, followed through its revisions, and kept ou
 
   await exec(model, 'pg/0', `secret-set ${uri} password=second-word`);
   await eventually(() => expect(model.read('read')).toBe('db second-word\n'));
-  await eventually(() => expect(model.hooks('pg/0')).toContain('secret-remove'));
+  await eventually(() => expect(model.allHooks('pg/0')).toContain('secret-remove'));
 
   expect(await exec(model, 'web/0', 'secret-get secret:token password --label user')).toBe('from-user');
   await model.apply(secret('token', { password: 'edited' }));
@@ -130,7 +120,7 @@ test("storage is attached before install and detached at teardown, inside a loca
 
   await model.delete('Application', 'web');
   await model.gone('Application', 'web');
-  expect(model.hooks('web/0')).toEqual([
+  expect(model.allHooks('web/0')).toEqual([
     ...['data-storage-attached', 'install', 'leader-elected', 'config-changed', 'start', 'data-storage-attached'],
     ...['data-storage-detaching', 'data-storage-detaching', 'stop', 'remove'],
   ]);
@@ -149,7 +139,7 @@ test('juju-reboot restarts only its local instance, and --now runs the hook agai
 
   await exec(model, 'web/0', 'juju-reboot');
   await eventually(() => expect(daemons('web')).toEqual([false, true]));
-  expect(model.hooks('web/0')).toEqual(['install', 'install', 'leader-elected', 'config-changed', 'start', 'start']);
+  expect(model.allHooks('web/0')).toEqual(['install', 'install', 'leader-elected', 'config-changed', 'start', 'start']);
   expect([isAlive(agent), daemons('other')]).toEqual([true, [true]]);
   expect(model.get('Unit', 'web-0').status.lastFailure).toBeUndefined();
 });
@@ -170,7 +160,7 @@ test('relation data arrives whole, or relation-set names the limit; and it stays
 
   await model.stopOperator();
   await model.host.restart(model.host.label(instanceOf(model, 'web/0'))!);
-  await eventually(() => expect(model.hooks('web/0').filter((hook) => hook === 'start')).toHaveLength(2));
+  await eventually(() => expect(model.allHooks('web/0').filter((hook) => hook === 'start')).toHaveLength(2));
   const sizes = 'r=$(relation-ids db); relation-get -r $r big pg/0 | wc -c; relation-get -r $r --app big pg | wc -c';
   expect(await exec(model, 'web/0', sizes)).toBe(`${479 * 1024 + 1}\n${479 * 1024 + 1}`);
 });
@@ -188,20 +178,20 @@ test('a leader that is frozen in mid-hook is replaced, and its late write counts
   const first: string = (await model.ready('Application', 'web')).status.leader;
   await model.patch('Application', 'web', { spec: { config: { port: 1 } } });
   await eventually(() => expect(existsSync(model.path('wrote'))).toBe(true));
-  await eventually(() => expect(model.hooks().filter((line) => line.endsWith(' config-changed'))).toHaveLength(6));
+  await eventually(() => expect(model.allHooks().filter((line) => line.endsWith(' config-changed'))).toHaveLength(6));
   const others = ['web/0', 'web/1', 'web/2'].filter((unit) => unit !== first);
   for (const unit of others) expect(await exec(model, unit, 'is-leader')).toBe('False');
 
   const group = -model.pidOf(instanceOf(model, first));
   process.kill(group, 'SIGSTOP');
-  const elected = () => model.hooks().flatMap((line) => /^(.*) leader-elected$/.exec(line)?.[1] ?? []);
+  const elected = () => model.allHooks().flatMap((line) => /^(.*) leader-elected$/.exec(line)?.[1] ?? []);
   const second = await eventually(() => (expect(elected()).toHaveLength(2), elected()[1]!), 100_000);
   expect(others).toContain(second);
   model.open('thawed');
   process.kill(group, 'SIGCONT');
 
   await eventually(() => expect(model.read('still')).toBe('False\n'));
-  await eventually(() => expect(model.hooks(first)).toContain('leader-settings-changed'));
+  await eventually(() => expect(model.allHooks(first)).toContain('leader-settings-changed'));
   for (const unit of [first, ...others]) {
     const bag = 'relation-get -r $(relation-ids cluster) --app - web';
     await eventually(async () => expect(await exec(model, unit, bag)).toBe(`by: ${second}`));

@@ -8,6 +8,7 @@ export interface LiveUnit {
   healthy: boolean;
   /** Someone asked for this very unit to go. */
   dismissed?: boolean;
+  leads?: boolean;
 }
 
 export interface ScalePlan<U> {
@@ -20,7 +21,13 @@ export interface ScalePlan<U> {
 export function planScale<U extends LiveUnit>(units: U[], replicas: number, placement: Placement[]): ScalePlan<U> {
   const byWorth = units
     .filter(({ dismissed }) => !dismissed)
-    .sort((a, b) => Number(b.ran) - Number(a.ran) || Number(b.healthy) - Number(a.healthy) || a.number - b.number);
+    .sort(
+      (a, b) =>
+        Number(b.ran) - Number(a.ran) ||
+        Number(b.healthy) - Number(a.healthy) ||
+        Number(b.leads ?? 0) - Number(a.leads ?? 0) ||
+        a.number - b.number,
+    );
   const { unplaced } = match(byWorth, placement);
 
   // A unit that has never run loses nothing by being made again where the spec now wants it.

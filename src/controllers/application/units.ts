@@ -1,5 +1,5 @@
 import { type Application, applicationKind, type ApplicationSpec } from '../../api/application.js';
-import { FINALIZER, isSet, labels } from '../../api/names.js';
+import { annotations, FINALIZER, isSet, labels } from '../../api/names.js';
 import { dismissedBy } from '../../api/removals.js';
 import { holds } from '../../api/resource.js';
 import { jujuName, numberOf, ranOn, type Unit } from '../../api/unit.js';
@@ -10,6 +10,7 @@ import { sibling } from '../resources.js';
 import { waiting } from '../verdict.js';
 import type { World } from '../world.js';
 import { withUnits } from './claim.js';
+import { leaderOf } from './leadership.js';
 import { planScale } from './scale.js';
 
 /** A pass makes no more, so that it soon sees an edit or a deletion that came meanwhile. */
@@ -25,7 +26,12 @@ export async function scaleUnits(
   const key = keyOf(application.metadata);
   const live = resources.unitsOfApplication.get(key).filter((unit) => !isDeleting(unit));
   const isDismissed = dismissedBy(application);
-  const candidates = live.map((unit) => ({ ...asLiveUnit(unit), dismissed: isDismissed(unit) }));
+  const leader = leaderOf(resources, key);
+  const candidates = live.map((unit) => ({
+    ...asLiveUnit(unit),
+    dismissed: isDismissed(unit),
+    leads: unit === leader,
+  }));
   const { remove, add } = planScale(candidates, spec.replicas, spec.placement ?? []);
 
   await removeUnits(
@@ -41,6 +47,9 @@ export async function scaleUnits(
     application,
     possible.map((machine) => ({ machine })),
   );
+  const paused = remove.find(({ unit }) => isSet(unit, 'paused'))?.unit;
+  if (paused)
+    return waiting('Paused', `${jujuName(paused)}: it is to be removed, and is paused by ${annotations.paused}`);
   return add.map(obstacleTo).find(Boolean);
 }
 
