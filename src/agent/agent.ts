@@ -74,6 +74,11 @@ export class Agent {
     });
   }
 
+  /** A hook, an action or a command is running. */
+  get isBusy(): boolean {
+    return this.#running !== undefined;
+  }
+
   /** Ends a running hook so that it will simply run again, and starts no other. */
   async stop(): Promise<void> {
     this.#state = 'stopping';

@@ -57,7 +57,10 @@ async function main(): Promise<void> {
   for (const folder of isLocal ? [layout.tools] : [layout.tools, '/usr/bin'])
     await installExec(folder, layout).catch(({ message }: Error) => journal.log('ERROR', `no juju-exec: ${message}`));
   const agent = new Agent(host, link, new Tasks(new TaskRecords(layout.tasks), link, journal), BILLET_VERSION);
-  process.on('SIGTERM', () => void agent.stop().then(() => process.exit(0)));
+  const stop = (): void => void agent.stop().then(() => process.exit(0));
+  // A hook's `kill 0` reaches the agent too, and on a local instance nothing would start it again.
+  process.on('SIGTERM', () => (isLocal && agent.isBusy) || stop());
+  process.on('SIGUSR2', stop);
   await agent.start();
 }
 

@@ -63,6 +63,8 @@ export class Resources {
   readonly unitsOfApplication: Index<Unit>;
   readonly applicationsOfCharm: Index<Application>;
   readonly machinesOfCloud: Index<Machine>;
+  /** By the Application that they were made for, whether or not they still hold a unit. */
+  readonly machinesMadeFor: Index<Machine>;
   /** The records of Machines that have, or may have, an instance in a Cloud. */
   readonly attemptsInCloud: Index<Secret>;
   readonly relationsIn: Index<Relation>;
@@ -119,6 +121,7 @@ export class Resources {
     ): Index<T> =>
       store.index((object) => namesOf(object)?.flatMap((name) => (name === undefined ? [] : [sibling(object, name)])));
     const { recordSecrets, unitRecords } = this;
+    this.machinesMadeFor = byNames(this.machines, ({ metadata }) => [metadata.labels[labels.application]]);
     this.relationsIn = this.relations.index(byNamespace);
     this.tasksIn = this.tasks.index(byNamespace);
     this.relationsNaming = byNames(this.relations, ({ spec }) => spec?.endpoints.map((end) => end.application));

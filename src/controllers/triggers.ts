@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { isSet } from '../api/names.js';
+import { FINALIZER, isSet } from '../api/names.js';
 import { isFault } from '../api/reasons.js';
 import { conditionOf } from '../api/resource.js';
 import type { Change } from '../kube/cache.js';
@@ -31,6 +31,7 @@ function wakeMachine({ wake }: World, key: string, options?: AddOptions): void {
 export function wakeApplication(world: World, key: string, options?: AddOptions): void {
   world.wake('application', key, options);
   const machines = new Set(world.resources.unitsOfApplication.get(key).map(machineKeyOf));
+  for (const { metadata } of world.resources.machinesMadeFor.get(key)) machines.add(keyOf(metadata));
   for (const machine of machines) wakeMachine(world, machine);
 }
 
@@ -149,7 +150,7 @@ export function connectTriggers(world: World): void {
         .get(machine)
         ?.push(unit);
     wake('machine', machine, { urgent: isDeleting(unit) });
-    if (!after) wake('instance', machine);
+    if (!after?.metadata.finalizers.includes(FINALIZER)) wake('instance', machine);
     const isLast = resources.unitsOfApplication.count(application) === 0;
     if (isLast || (after && isFault(conditionOf(after, 'Ready')?.reason ?? '')))
       wake('application', application, { urgent: true });
@@ -158,6 +159,7 @@ export function connectTriggers(world: World): void {
 
   links.onEvent(({ machine, type }) => {
     wake('machine', machine, { urgent: type === 'closed' });
+    if (type === 'closed') wake('instance', machine);
     const attempt = resources.machineRecords.get(machine)?.attempt;
     const wasRunning = resources.machines.get(machine)?.status.instance?.state === 'Running';
     if (!attempt || !(type === 'closed' || (type === 'connected' && !wasRunning))) return;

@@ -3,7 +3,7 @@ import { FINALIZER, isSet } from '../../api/names.js';
 import { conditionOf } from '../../api/resource.js';
 import { timestamp } from '../../kube/clock.js';
 import { finding, type Finding, type Verdict, verdictOf } from '../../kube/conditions.js';
-import { isDeleting, keyOf, splitKey } from '../../kube/objects.js';
+import { isDeleting, keyOf, type Secret, splitKey } from '../../kube/objects.js';
 import { ProviderError } from '../../providers/error.js';
 import { recordTurn } from '../history.js';
 import { sibling } from '../resources.js';
@@ -28,7 +28,9 @@ export async function reconcileCloud(world: World, key: string): Promise<number 
   const { session, problem } = clouds.get(key);
   const survey = session && (await surveyCloud(world, key, session, paused).catch(refusal));
   if (survey ?? problem) {
-    const findings = { survey, problem: refusedWrite(failure) ?? problem, users: usersOf(world, key), paused };
+    const secretName = cloud.spec?.credentialsRef?.name;
+    const secret = clouds.credentials.use(key, secretName && sibling(cloud, secretName))?.secret;
+    const findings = { survey, problem: refusedWrite(failure) ?? problem, users: usersOf(world, key), paused, secret };
     const status = deriveStatus(cloud, findings, timestamp(world.clock.now()));
     if (failure) status.credentialsSecret = cloud.status.credentialsSecret;
     await resources.clouds.setStatus(cloud, status);
@@ -78,14 +80,17 @@ interface Findings {
   survey: Inventory | ProviderError | undefined;
   problem: Verdict | undefined;
   users: string[];
+  secret: Secret | undefined;
   paused: boolean;
 }
 
-function deriveStatus(cloud: Cloud, { survey, problem, users, paused }: Findings, now: string): CloudStatus {
+function deriveStatus(cloud: Cloud, { survey, problem, users, secret, paused }: Findings, now: string): CloudStatus {
   const inventory = survey instanceof ProviderError ? undefined : survey;
   const error = survey instanceof ProviderError ? verdictFor(survey) : undefined;
-  const refused = error && { ...error, message: steady(verdictOf(cloud.status.conditions)?.message, error.message) };
-  const health = problem ?? refused ?? ready(describeInventory(inventory));
+  const held = isDeleting(secret) && users.length > 0 ? describeHeldSecret(cloud, users) : '';
+  const previous = verdictOf(cloud.status.conditions)?.message;
+  const refused = error && { ...error, message: steady(previous, error.message + held) };
+  const health = problem ?? refused ?? ready(describeInventory(inventory) + held);
   const shown = isDeleting(cloud) && !problem && !refused ? waiting('Deleting', describeUsers(users)) : health;
   const unclaimed = inventory ? inventory.unclaimed.slice(0, MAX_UNCLAIMED_SHOWN) : cloud.status.unclaimedInstances;
   return {
@@ -111,6 +116,11 @@ function describeInventory(inventory: Inventory | undefined): string {
   const [first, ...others] = inventory?.unclaimed ?? [];
   if (first === undefined) return 'the cloud answers';
   return `no Machine claims the instance ${first}${others.length > 0 ? ` and ${others.length} more` : ''}`;
+}
+
+function describeHeldSecret({ spec }: Cloud, users: string[]): string {
+  const deletion = `Secret "${spec?.credentialsRef?.name}" is being deleted, and is ${describeUsers(users)}`;
+  return `; ${deletion}; to change the credentials, edit it in place`;
 }
 
 function describeUsers([first, ...others]: string[]): string {

@@ -6,7 +6,7 @@ import type { BootConfig } from '../../protocol/link.js';
 import { ProviderError } from '../../providers/error.js';
 import type { Instance, Needs } from '../../providers/provider.js';
 import { JOIN_TOKEN_PREFIX } from '../cloud/scrub.js';
-import { refusal, verdictFor } from '../cloud/session.js';
+import { type CloudSession, refusal, verdictFor } from '../cloud/session.js';
 import { fingerprint, randomId } from '../fingerprint.js';
 import type { Attempt, MachineRecord } from '../records/schemas.js';
 import { steady } from '../verdict.js';
@@ -117,9 +117,19 @@ async function create(world: World, launching: Launching, attempt: Attempt): Pro
       attempt.candidates.findIndex(({ zone }) => zone === found?.zone),
     );
   }
-  const instance = await tryCandidates(world, launching, attempt, state);
-  if (instance) await accept(world, key, instance);
+  const outcome = await tryCandidates(world, launching, attempt, state).catch(refusal);
+  if (outcome instanceof ProviderError) {
+    if (state.unsure && outcome.kind !== 'unavailable') await ruleOutInstance(world, session, state).catch(refusal);
+    throw outcome;
+  }
+  if (outcome) await accept(world, key, outcome);
   return undefined;
+}
+
+/** After a clear refusal, an empty list shows that the attempt has made nothing, so ending it needs no cloud. */
+async function ruleOutInstance({ clock }: World, session: CloudSession, state: AttemptProgress): Promise<void> {
+  if (clock.elapsed() - state.unsureSince < session.timing.lagMs) return;
+  if ((await session.list(state.key)).length === 0) state.unsure = false;
 }
 
 async function tryCandidates(

@@ -9,6 +9,7 @@ import { plain, steady } from '../verdict.js';
 import type { World } from '../world.js';
 import type { Sighting } from './progress.js';
 import { mayBeLagging } from './retire.js';
+import { isConnected } from './situation.js';
 
 const FIRST_RETRY_MS = 1000;
 const MAX_RETRY_MS = 60_000;
@@ -29,8 +30,7 @@ export async function pollCloud(world: World, cloudKey: string): Promise<number 
   const poll = progress.polls.get(cloudKey) ?? { allAt: 0, eagerAt: 0, failures: 0 };
   progress.polls.set(cloudKey, poll);
 
-  const isEager = ({ machine, attempt }: Target): boolean =>
-    world.links.view({ machine, instanceKey: attempt.key }).presence !== 'connected';
+  const isEager = ({ machine, attempt }: Target): boolean => !isConnected(world, machine, attempt.key);
   const now = clock.elapsed();
   const due = targets.filter(
     (target) => progress.askNow.delete(target.machine) || now >= poll.allAt || (now >= poll.eagerAt && isEager(target)),
@@ -79,7 +79,8 @@ function note(world: World, { machine, id, attempt }: Target, given: Sighting, l
   // The question took a while, and may have been about an instance that has been replaced since.
   if (record?.attempt?.key !== attempt.key || record.attempt.instance?.id !== id) return;
   const state = world.progress.ofAttempt(machine, record, attempt.key);
-  if (given.instance?.state === 'gone' && mayBeLagging(world, attempt, state, lagMs)) return;
+  const isDoubtful = mayBeLagging(world, attempt, state, lagMs) || isConnected(world, machine, attempt.key);
+  if (given.instance?.state === 'gone' && isDoubtful) return;
   state.seen ||= given.instance !== undefined && given.instance.state !== 'unknown';
   const sighting: Sighting = given.instance ? given : { error: steady(state.sighting?.error, plain(given.error)) };
   if (isDeepStrictEqual(sighting, state.sighting)) return;

@@ -33,6 +33,8 @@ export interface Progress {
   /** The cloud's refusal to create, for these inputs. */
   refusal?: (Setback & { inputs: string }) | undefined;
   destroyFailure?: Setback | undefined;
+  /** As `tried`, for destroying. */
+  triedDestroy?: boolean;
   attempt?: AttemptProgress | undefined;
 }
 

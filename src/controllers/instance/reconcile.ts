@@ -9,7 +9,7 @@ import { pauseAfter, watchBoot } from './boot.js';
 import { accept, launch } from './launch.js';
 import { retire } from './retire.js';
 import { handleRetry } from './retry.js';
-import { isInstancePaused, type Situation, situationOf, sourceOf } from './situation.js';
+import { isConnected, isInstancePaused, isSameRecipe, type Situation, situationOf, sourceOf } from './situation.js';
 
 const FIND_AGAIN_MS = 5000;
 
@@ -27,7 +27,8 @@ export async function reconcileInstance(world: World, key: string): Promise<numb
   if (joined && !joined.instance) return findInstance(world, situation, joined);
 
   const sighting = joined && world.progress.ofAttempt(key, record, joined.key).sighting;
-  if (sighting?.instance?.state === 'gone') return markGone(world, key, sighting.instance);
+  if (sighting?.instance?.state === 'gone' && !isConnected(world, key, sighting.instance.key))
+    return markGone(world, key, sighting.instance);
   if (isInstancePaused(world, situation)) return undefined;
 
   const retry = situation.standing === 'owned' ? machine?.metadata.annotations[annotations.retry] : undefined;
@@ -56,8 +57,9 @@ async function provision(
   // An edit starts afresh what has failed or been refused. An instance that is merely booting is left alone.
   const tried = failure?.inputs ?? (attempt?.instance ? undefined : attempt?.inputs);
   if (source.cloud && tried !== undefined && tried !== source.inputs) {
+    const mayBootOn = attempt?.instance !== undefined && isSameRecipe(attempt.inputs, source.inputs);
     await world.resources.machineRecords.update(key, (latest) =>
-      joinedAttempt(latest) ? undefined : { ...endAttempt(latest), failure: undefined },
+      joinedAttempt(latest) ? undefined : { ...(mayBootOn ? latest : endAttempt(latest)), failure: undefined },
     );
     return undefined;
   }

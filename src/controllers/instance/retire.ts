@@ -1,12 +1,14 @@
-import { machineKind } from '../../api/machine.js';
+import { type Machine, machineKind } from '../../api/machine.js';
+import { annotations } from '../../api/names.js';
 import { backoff } from '../../kube/clock.js';
+import { type Verdict, verdictOf } from '../../kube/conditions.js';
 import { keyOf } from '../../kube/objects.js';
 import { ProviderError } from '../../providers/error.js';
 import { refusal } from '../cloud/session.js';
 import type { Attempt, MachineRecord } from '../records/schemas.js';
 import { steady, waiting } from '../verdict.js';
 import type { World } from '../world.js';
-import type { AttemptProgress } from './progress.js';
+import type { AttemptProgress, Progress } from './progress.js';
 import type { Situation } from './situation.js';
 
 const FIRST_RETRY_MS = 1000;
@@ -27,16 +29,23 @@ export async function retire(
   const state = world.progress.ofAttempt(key, record, attempt.key);
   const mayExist = attempt.instance !== undefined || state.unsure;
   const outcome = mayExist ? await destroy(world, cloudKey, attempt, state).catch(refusal) : 'gone';
+  if (outcome === undefined) return undefined;
+  const shown = destroyFailureOf(progress, machine);
+  progress.triedDestroy = true;
   if (outcome instanceof ProviderError) {
-    const verdict = waiting('DestroyFailed', `cannot destroy the instance: ${outcome.message}`);
-    verdict.message = steady(progress.destroyFailure?.verdict.message, verdict.message);
+    const remedy =
+      canAbandon(attempt) && !situation.leaving
+        ? `; none may have been made, and ${annotations.retry} goes on without it`
+        : '';
+    const verdict = waiting('DestroyFailed', `cannot destroy the instance: ${outcome.message}${remedy}`);
+    verdict.message = steady(shown?.message, verdict.message);
     const count = (progress.destroyFailure?.count ?? 0) + 1;
     const wait = Math.max(backoff(count, FIRST_RETRY_MS, MAX_RETRY_MS), outcome.retryAfterMs ?? 0);
     progress.destroyFailure = { verdict, count, retryAt: world.clock.elapsed() + wait };
     world.wake('machine', key, { urgent: true });
     return wait;
   }
-  if (progress.destroyFailure) world.wake('machine', key);
+  if (shown) world.wake('machine', key);
   progress.destroyFailure = undefined;
   if (outcome !== 'gone') return outcome;
 
@@ -52,6 +61,20 @@ export async function retire(
     });
   }
   return undefined;
+}
+
+/** It is kept in memory alone. After a restart, the one in status stands until the cloud has been asked again. */
+export function destroyFailureOf(progress: Progress, machine: Machine | undefined): Verdict | undefined {
+  if (progress.triedDestroy) return progress.destroyFailure?.verdict;
+  const last = machine?.status.lastFailure;
+  const goesOn =
+    last?.reason === 'DestroyFailed' && verdictOf(machine?.status.conditions ?? [])?.message.includes(last.message);
+  return goesOn ? waiting('DestroyFailed', last.message) : undefined;
+}
+
+/** The attempt is over, and no instance is known to have come of it. */
+export function canAbandon(attempt: Attempt | undefined): boolean {
+  return attempt?.ended === true && !attempt.instance;
 }
 
 /** Returns `gone`, or when to look again. */

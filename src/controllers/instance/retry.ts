@@ -4,7 +4,8 @@ import { refusal } from '../cloud/session.js';
 import { type Attempt, endAttempt, joinedAttempt, type MachineRecord } from '../records/schemas.js';
 import { plain } from '../verdict.js';
 import type { World } from '../world.js';
-import type { Situation } from './situation.js';
+import { canAbandon } from './retire.js';
+import { isConnected, type Situation } from './situation.js';
 
 /**
  * Acts on a new value of `billet.dev/retry`. An instance whose agent never joined holds nothing, and is replaced.
@@ -18,18 +19,25 @@ export async function handleRetry(
 ): Promise<undefined> {
   const { key } = situation;
   let joined: Attempt | undefined;
+  let abandoned: Attempt | undefined;
   await world.resources.machineRecords.update(key, (record): MachineRecord => {
     joined = joinedAttempt(record);
     const progress = world.progress.of(key, record);
     for (const setback of [progress.refusal, progress.destroyFailure])
       if (setback) Object.assign(setback, { retryAt: 0, count: 0 });
     if (joined || situation.leaving) return { ...record, handledRetry: value };
-    return { ...endAttempt(record), handledRetry: value, failure: undefined, gone: undefined };
+    const afresh = { ...endAttempt(record), handledRetry: value, failure: undefined, gone: undefined };
+    if (!progress.destroyFailure || !canAbandon(record.attempt)) return afresh;
+    abandoned = record.attempt;
+    progress.destroyFailure = undefined;
+    return { ...afresh, attempt: undefined };
   });
   const tell = (type: 'Normal' | 'Warning', message: string): undefined =>
     void world.events.record(machineKind, machine, type, { reason: 'Retry', message: plain(message) });
+  if (abandoned)
+    tell('Warning', `gave up looking for an instance with the key ${abandoned.key}; if one was made, it stays`);
   if (!joined?.instance) return tell('Normal', 'trying again now');
-  if (world.links.view({ machine: key, instanceKey: joined.key }).presence === 'connected') {
+  if (isConnected(world, key, joined.key)) {
     return tell('Normal', 'nothing to retry: the agent is connected');
   }
   const failure = await restart(world, situation, joined, joined.instance.id).catch(refusal);

@@ -52,6 +52,11 @@ export function isInstancePaused({ resources }: World, { paused, cloudKey }: Sit
   return paused || isSet(resources.clouds.get(cloudKey), 'paused');
 }
 
+/** A live agent is better evidence of its instance than anything that the cloud says. */
+export function isConnected({ links }: World, machine: string, instanceKey: string): boolean {
+  return links.view({ machine, instanceKey }).presence === 'connected';
+}
+
 export interface Source {
   cloud: OpenCloud;
   /** Changes with anything that could make a failed try go differently. */
@@ -76,6 +81,11 @@ export function sourceOf(
   if (isDeleting(world.resources.clouds.get(key)))
     return { problem: waiting('CloudDeleting', `Cloud "${name}" is being deleted`) };
   return access.session && access.held
-    ? { cloud: access, inputs: fingerprint([machine.spec, access.fingerprint]) }
+    ? { cloud: access, inputs: `${fingerprint([machine.spec, access.spec.bootScript])} ${access.fingerprint}` }
     : {};
+}
+
+/** Two `Source.inputs` have the same Machine spec and boot script, whatever else has changed in the Cloud. */
+export function isSameRecipe(inputs: string, others: string): boolean {
+  return inputs.split(' ')[0] === others.split(' ')[0];
 }

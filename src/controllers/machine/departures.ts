@@ -48,11 +48,12 @@ export async function releaseUnits(world: World, key: string): Promise<void> {
   const situation = situationOf(world, key);
   const { report } = agentOf(world, situation);
   const reports = new Map(report?.units.map((entry) => [entry.id, entry]));
+  // A copy of a Machine must not touch the original's agent. One with no record waits for a restore until it is deleted.
+  const isBeyondReach = situation.standing === 'unusable' || (situation.standing === 'none' && situation.leaving);
   const isTornDown = (unit: Unit): boolean => {
     const entry = reports.get(unitId(unit));
     const neverRan = ranOn(unit) === undefined && !entry?.admitted;
-    // A copy of a Machine has no agent of its own, and must not touch the original's.
-    return neverRan || entry?.phase === 'dead' || hasLostInstance(situation, unit) || situation.standing === 'unusable';
+    return neverRan || entry?.phase === 'dead' || hasLostInstance(situation, unit) || isBeyondReach;
   };
 
   const held = resources.unitsOnMachine.get(key).filter(isHeld);

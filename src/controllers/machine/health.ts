@@ -17,6 +17,8 @@ export interface MachineFacts {
   /** Why no instance can be asked for, and the fingerprint of what one would be asked for with. */
   problem: Verdict | undefined;
   inputs: string | undefined;
+  /** Its Cloud is paused. */
+  pause: Verdict | undefined;
   /** The agent was given a CA that the gateway no longer has. */
   lostAuthority: boolean;
 }
@@ -92,10 +94,11 @@ function beforeJoining(facts: MachineFacts): Health {
 
 /** A failure counts only for the inputs that it happened with, so an edit is never answered with the old cause. */
 function obstacleOf(facts: MachineFacts, attempt: Attempt | undefined): Pick<Health, 'verdict' | 'failed'> | undefined {
-  const { machine, record, progress, problem, inputs } = facts;
+  const { machine, record, progress, problem, inputs, pause } = facts;
   if (problem && !attempt?.instance) return { verdict: problem, failed: problem.state === 'Stalled' };
   const isCurrent = (setback: { inputs: string }): boolean => (inputs ?? setback.inputs) === setback.inputs;
   const failure = record?.failure && isCurrent(record.failure) ? record.failure : undefined;
+  if (pause && !attempt?.instance && !failure?.gaveUp) return { verdict: pause, failed: false };
   if (progress?.refusal && isCurrent(progress.refusal)) return { verdict: progress.refusal.verdict, failed: true };
   if (progress?.destroyFailure && !failure) return { verdict: progress.destroyFailure.verdict, failed: true };
   if (failure) return { verdict: (failure.gaveUp ? stalled : waiting)(failure.reason, failure.message), failed: true };
@@ -103,8 +106,11 @@ function obstacleOf(facts: MachineFacts, attempt: Attempt | undefined): Pick<Hea
   // A refusal is kept in memory alone. After a restart, the one in status stands until the cloud has been asked again.
   const previous = conditionOf(machine, 'Provisioned');
   const isUnchanged = machine.status.observedGeneration === machine.metadata.generation && progress?.tried === false;
-  if (!isUnchanged || attempt?.instance || !previous || machine.status.instance?.state !== 'ProvisioningError')
-    return undefined;
+  if (!isUnchanged || attempt?.instance || !previous) return undefined;
+  // With neither a problem nor inputs, the credentials are still being read.
+  if (inputs === undefined && previous.reason === 'CredentialsNotFound')
+    return { verdict: waiting('CredentialsNotFound', previous.message), failed: false };
+  if (machine.status.instance?.state !== 'ProvisioningError') return undefined;
   const state = holds(machine, 'Stalled') ? 'Stalled' : 'Reconciling';
   return { verdict: { state, reason: previous.reason, message: previous.message }, failed: true };
 }

@@ -18,6 +18,8 @@ export interface MachineFindings {
   /** The API server's refusal of a write that this pass needed. */
   refusal: Verdict | undefined;
   paused: boolean;
+  /** It was made for an Application that no longer exists, and has no units. */
+  leftOver: boolean;
 }
 
 export function deriveMachineStatus(machine: Machine, findings: MachineFindings, now: string): MachineStatus {
@@ -52,7 +54,11 @@ export function deriveMachineStatus(machine: Machine, findings: MachineFindings,
   };
 }
 
-function livingVerdict({ spec }: Machine, { record, health: { verdict } }: MachineFindings): Verdict {
+function livingVerdict({ spec }: Machine, { record, leftOver, health: { verdict } }: MachineFindings): Verdict {
+  if (verdict.state === 'Ready' && leftOver)
+    return ready(
+      `${verdict.message}; it has no units and its Application is gone, so delete it unless a restore is under way`,
+    );
   const attempt = joinedAttempt(record);
   if (verdict.state !== 'Ready' || !attempt || attempt.needs === fingerprint(spec ?? null)) return verdict;
   return ready(`${verdict.message}; the spec has changed since this instance was made, and applies to the next one`);

@@ -1,9 +1,10 @@
 import { machineKind } from '../../api/machine.js';
+import { annotations, isSet, labels } from '../../api/names.js';
 import { applicationOf, jujuName, numberOf, ranOn, type Unit, unitKind, type UnitStatus } from '../../api/unit.js';
 import { timestamp } from '../../kube/clock.js';
 import { type Verdict, verdictOf } from '../../kube/conditions.js';
 import { ApiError } from '../../kube/errors.js';
-import { isDeleting, keyOf } from '../../kube/objects.js';
+import { isDeleting, keyOf, splitKey } from '../../kube/objects.js';
 import { sameJson } from '../../kube/store.js';
 
 import { isHeldBack } from '../application/rollout.js';
@@ -12,6 +13,7 @@ import { entryIn } from '../unit/report.js';
 import { fingerprint } from '../fingerprint.js';
 import { recordTurn } from '../history.js';
 import { inParallel } from '../in-parallel.js';
+import { destroyFailureOf } from '../instance/retire.js';
 import { isInstancePaused, type Situation, situationOf, sourceOf } from '../instance/situation.js';
 import { via, waiting } from '../verdict.js';
 import type { World } from '../world.js';
@@ -19,6 +21,7 @@ import { type Agent, agentOf, resolutionFor } from './agent.js';
 import { recordProblem } from './claim.js';
 import { deriveHealth, type Health } from './health.js';
 import { type LockView, viewLock } from './lock.js';
+import { isMade } from './made.js';
 import { deriveMachineStatus, type MachineFindings } from './machine-status.js';
 import { hasLostInstance, isHeld, isUnitPaused, isUnitWanted } from './unit-standing.js';
 import { deriveUnitStatus, type UnitFacts } from './unit-status.js';
@@ -61,9 +64,10 @@ export async function publishStatus(
       health,
       lock: isHeard || health.agent.state !== 'Started' ? lock?.status : machine.status.lock,
       holdout: holdoutOf(updates),
-      destroyFailure: record && world.progress.of(key, record).destroyFailure?.verdict,
+      destroyFailure: record?.attempt && destroyFailureOf(world.progress.of(key, record), machine),
       refusal,
       paused: isInstancePaused(world, situation),
+      leftOver: isLeftOver(world, situation),
     };
     const status = deriveMachineStatus(machine, findings, now);
     await world.resources.machines.setStatus(machine, status);
@@ -85,19 +89,36 @@ function healthOf(world: World, situation: Situation, agent: Agent): Health | un
       : undefined;
   const source = sourceOf(world, machine);
   const attempt = record?.attempt;
+  // A deletion removes the record in the end, so then its absence is a cause only while units wait.
+  const needsRecord = !isDeleting(machine) || world.resources.unitsOnMachine.get(key).some(isHeld);
+  const recordCause = needsRecord ? recordProblem(world, situation) : undefined;
   return deriveHealth({
     machine,
     record,
     agent,
     progress: record && world.progress.of(key, record),
     sighting: record && attempt && world.progress.ofAttempt(key, record, attempt.key).sighting,
-    problem: lingering ?? (isDeleting(machine) ? undefined : (recordProblem(world, situation) ?? source.problem)),
+    problem: lingering ?? recordCause ?? (isDeleting(machine) ? undefined : source.problem),
+    pause: cloudPause(world, situation),
     inputs: source.inputs,
     lostAuthority:
       attempt !== undefined &&
       agent.presence !== 'connected' &&
       attempt.authority !== fingerprint(world.gateway.caCertificate),
   });
+}
+
+function cloudPause({ resources }: World, { cloudKey }: Situation): Verdict | undefined {
+  if (!isSet(resources.clouds.get(cloudKey), 'paused')) return undefined;
+  return waiting(
+    'Paused',
+    `Cloud ${splitKey(cloudKey).name} is paused by ${annotations.paused}, so it makes no instance`,
+  );
+}
+
+function isLeftOver({ resources }: World, { key, namespace, machine }: Situation): boolean {
+  const application = keyOf({ namespace, name: machine?.metadata.labels[labels.application] ?? '' });
+  return isMade(machine) && resources.unitsOnMachine.count(key) === 0 && !resources.applications.get(application);
 }
 
 interface Observed {

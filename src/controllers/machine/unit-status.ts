@@ -30,8 +30,9 @@ type AgentState = Pick<UnitAgentStatus, 'state' | 'message'>;
 export function deriveUnitStatus(unit: Unit, facts: UnitFacts, now: string): UnitStatus {
   const { status: previous } = unit;
   const { report } = facts;
-  const hookFailure =
-    report?.failure && waiting('HookFailed', steady(previous.lastFailure?.message, plain(report.failure.message)));
+  const wasFailing = previous.agent?.state === 'Error' || verdictOf(previous.conditions)?.reason === 'HookFailed';
+  const shown = wasFailing ? previous.lastFailure?.message : undefined;
+  const hookFailure = report?.failure && waiting('HookFailed', steady(shown, plain(report.failure.message)));
   const agent = agentState(unit, facts, hookFailure);
   const living = livingVerdict(unit, facts, agent, hookFailure);
   const verdict = isDeleting(unit) ? deletionVerdict(unit, facts, agent, hookFailure) : living;

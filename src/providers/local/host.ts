@@ -4,10 +4,11 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import writeFileAtomic from 'write-file-atomic';
 import { z } from 'zod';
 import type { Instance, Launch, Owner } from '../provider.js';
 import { asExecutable, INIT_SCRIPT } from './boot-script.js';
-import { endProcesses, INSTANCE_VARIABLE, livePid } from './processes.js';
+import { endProcesses, hasFirstProcess, INSTANCE_VARIABLE, livePid } from './processes.js';
 
 const STOP_GRACE_MS = 2000;
 const TAIL_BYTES = 2048;
@@ -32,6 +33,8 @@ export interface LocalHostOptions {
 /** The instances under one `--local-dir`, of every model. Each is a folder and a process group. */
 export class LocalHost {
   readonly folder: string;
+  /** Random, and kept in the folder, so that it moves with the instances. */
+  readonly account: string;
   readonly #agentFile: string;
   readonly #labels = new Map<string, Label>();
 
@@ -39,6 +42,9 @@ export class LocalHost {
     fs.mkdirSync(join(folder, 'instances'), { recursive: true, mode: 0o700 });
     this.folder = fs.realpathSync(folder);
     this.#agentFile = agentFile;
+    const accountFile = join(folder, 'account');
+    if (!fs.existsSync(accountFile)) writeFileAtomic.sync(accountFile, randomUUID());
+    this.account = fs.readFileSync(accountFile, 'utf8').trim();
   }
 
   labels(): Label[] {
@@ -55,6 +61,11 @@ export class LocalHost {
     const label = this.#labels.get(id) ?? Label.parse(JSON.parse(fs.readFileSync(file, 'utf8')));
     this.#labels.set(id, label);
     return label;
+  }
+
+  /** Its label is missing, but its folder or its process is still there. */
+  hasRemains(id: string): boolean {
+    return ID.test(id) && !this.label(id) && (fs.existsSync(this.#path(id)) || hasFirstProcess(this.#path(id)));
   }
 
   /** Synchronous, so that no other create can come between a check of the limit and this. */

@@ -19,8 +19,9 @@ export async function endProcesses(folder: string, graceMs: number): Promise<voi
   const leader = livePid(folder);
   const began = performance.now();
   if (graceMs > 0) {
-    // The agent first, so that it knows why its hook ends.
-    for (const pid of [leader ?? [], members(folder, leader)].flat()) signal(pid, 'SIGTERM');
+    // The agent first, so that it knows why its hook ends. It takes a SIGTERM during a hook for the hook's own `kill 0`.
+    if (leader !== undefined) signal(leader, 'SIGUSR2');
+    for (const pid of members(folder, leader)) signal(pid, 'SIGTERM');
     while (performance.now() - began < graceMs && members(folder, leader).length > 0) await sleep(POLL_MS);
   }
   for (let left = members(folder, leader); left.length > 0; left = members(folder, leader)) {
@@ -28,6 +29,15 @@ export async function endProcesses(folder: string, graceMs: number): Promise<voi
     for (const pid of left) signal(pid, 'SIGKILL');
     await sleep(POLL_MS);
   }
+}
+
+/** Its first process lives, even if its folder has gone. */
+export function hasFirstProcess(folder: string): boolean {
+  return members(folder, undefined).some((pid) => environmentOf(pid).includes(`\0${INSTANCE_VARIABLE}=${folder}\0`));
+}
+
+function environmentOf(pid: number): string {
+  return `\0${orEmpty(() => readFileSync(`/proc/${pid}/environ`, 'utf8'))}`;
 }
 
 function members(folder: string, leader: number | undefined): number[] {
@@ -38,7 +48,7 @@ function members(folder: string, leader: number | undefined): number[] {
     const [state, , group] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
     if (stat === '' || state === 'Z' || pid === process.pid) return false;
     if (Number(group) === leader) return true;
-    const environment = `\0${orEmpty(() => readFileSync(`/proc/${pid}/environ`, 'utf8'))}`;
+    const environment = environmentOf(pid);
     return marks.some((mark) => environment.includes(mark));
   });
 }

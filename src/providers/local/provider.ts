@@ -27,16 +27,21 @@ export function localProvider(host: LocalHost, owner: Owner, { maxInstances }: L
     return { id, key, ...host.inspect(label), zone: ZONE, hardware: HARDWARE, addresses: [address] };
   };
   const gone = { state: 'gone' as const, message: 'its process and its folder no longer exist', addresses: [] };
+  const unlabelled = { state: 'unknown' as const, message: 'its instance.json is missing', addresses: [] };
 
   return {
     timing: { eagerPollMs: 250, steadyPollMs: 10_000, lagMs: 0 },
-    account: async () => host.folder,
-    async plan({ constraints, base }) {
+    account: async () => host.account,
+    async plan({ constraints, base, spaces }) {
       const unmet = unmetConstraint(constraints, host.folder);
       if (unmet !== undefined) throw new ProviderError('invalid', unmet);
-      return [
-        { zone: ZONE, settings: { note: base ? `it runs the host's own system, whatever base ${base} says` : '' } },
+      const notes = [
+        base ? `it runs the host's own system, whatever base ${base} says` : '',
+        spaces.length > 0
+          ? `it has only a loopback address, and none in ${spaces.map(({ name }) => `space ${name}`).join(' or ')}`
+          : '',
       ];
+      return [{ zone: ZONE, settings: { note: notes.filter(Boolean).join('; ') } }];
     },
     async ensure(launch) {
       const id = `local-${launch.key}`;
@@ -52,7 +57,7 @@ export function localProvider(host: LocalHost, owner: Owner, { maxInstances }: L
     observe: async (refs) =>
       refs.map((ref) => {
         const label = find(ref);
-        return label ? describe(label) : { id: ref.id, key: ref.key, ...gone };
+        return label ? describe(label) : { id: ref.id, key: ref.key, ...(host.hasRemains(ref.id) ? unlabelled : gone) };
       }),
     list: async (key) => owned().flatMap((label) => (key === undefined || label.key === key ? [describe(label)] : [])),
     async restart(ref) {
