@@ -6,6 +6,8 @@ export { type Cloud, CloudSpec, CloudStatus } from './api/cloud.js';
 export { type Machine, MachineSpec, MachineStatus } from './api/machine.js';
 export { annotations, API_VERSION, GROUP, labels, VERSION } from './api/names.js';
 export type { Reason } from './api/reasons.js';
+export { type Relation, RelationSpec, RelationStatus } from './api/relation.js';
+export { type Task, TaskSpec, TaskStatus } from './api/task.js';
 export { type Unit, UnitSpec, UnitStatus } from './api/unit.js';
 export type { Condition } from './kube/objects.js';
 export type {
@@ -15,6 +17,8 @@ export type {
   Entities,
   EntityKind,
   MachineEntity,
+  RelationEntity,
+  TaskEntity,
   UnitEntity,
 } from './model/entities.js';
 export { isReady } from './model/readiness.js';

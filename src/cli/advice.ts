@@ -11,6 +11,8 @@ export const SHORT_NAMES: Record<KindName, string> = {
   Machine: 'bmachine',
   Cloud: 'bcloud',
   Charm: 'bcharm',
+  Relation: 'brel',
+  Task: 'btask',
 };
 
 export interface Advice {
@@ -36,6 +38,12 @@ export function adviceFor(chain: Subject[]): Advice[] {
   });
   const create = (what: string): Advice => ({ purpose: `create the ${what}`, command: `${kubectl} apply -f FILE` });
   const describe = (purpose: string): Advice => ({ purpose, command: `${kubectl} describe ${self}` });
+
+  const remove = (purpose: string): Advice => ({ purpose, command: `${kubectl} delete ${self}` });
+  const billet = (purpose: string, verb: string, args: string): Advice => ({
+    purpose,
+    command: `billet ${verb} -m ${metadata.namespace} ${args}`,
+  });
 
   const cloud = `bcloud/${root.kind === 'Machine' ? root.object.spec?.cloudRef.name : metadata.name}`;
   const madeBy = root.kind === 'Machine' ? metadata.labels[labels.application] : undefined;
@@ -87,7 +95,25 @@ export function adviceFor(chain: Subject[]): Advice[] {
     case 'MachineDeleting':
       return [create('Machine'), ...force];
     case 'ApplicationNotFound':
-      return [create('Application'), { purpose: 'or remove the unit', command: `${kubectl} delete ${self}` }];
+      return [create('Application'), remove(`or remove the ${root.kind.toLowerCase()}`)];
+    case 'SecretNotFound':
+      return [create('Secret'), edit('or take it out of secretRefs', application)];
+    case 'InvalidRelation':
+    case 'InvalidTask':
+      return [remove('remove it, then make a corrected one')];
+    case 'Breaking':
+      return [flag('if a unit cannot leave it, stop waiting for its hooks', annotations.forceDelete)];
+    case 'UnitNotFound':
+      return [remove('remove it, unless that unit is still to come')];
+    case 'TaskQueued':
+    case 'TaskRunning':
+      return [billet('if you do not want to wait for it, cancel it', 'cancel-task', metadata.name)];
+    case 'TaskFailed':
+    case 'TaskCancelled':
+    case 'TaskTimedOut':
+      return [billet('see what it printed', 'show-task', metadata.name), remove('it never runs again, so remove it')];
+    case 'WaitingToUpgrade':
+      return [billet('see which unit the upgrade has reached', 'status', application.split('/')[1] ?? '')];
     case 'CredentialsNotFound':
       return [create('Secret')];
     case 'CredentialsRefused':
@@ -113,6 +139,11 @@ export function adviceFor(chain: Subject[]): Advice[] {
         ask('or try again now', annotations.retry),
       ];
     case 'QuotaExceeded':
+      if (root.kind === 'Charm')
+        return [
+          { purpose: 'uploads have reached their cap, so delete those that no one needs', command: 'kubectl get bcharm -A' },
+          edit('or serve this charm over HTTP, and give its url and sha256'),
+        ];
       return [edit('raise the limit, here or with your cloud', cloud), ask('then try again now', annotations.retry)];
     case 'InstanceFailed':
     case 'JoinTimeout':

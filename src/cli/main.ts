@@ -2,6 +2,7 @@
 import { Command } from 'commander';
 import { packageVersion } from '../operator/package-files.js';
 import { addChangingCommands } from './commands/changing.js';
+import { addCharmCommands } from './commands/charms.js';
 import { addHistoryCommands } from './commands/history.js';
 import { addCompletion, addVersionCommand } from './commands/itself.js';
 import { addRunningCommands } from './commands/running.js';
@@ -18,6 +19,7 @@ const program = new Command('billet')
 addRunningCommands(program);
 addWatchingCommands(program);
 addChangingCommands(program);
+addCharmCommands(program);
 addHistoryCommands(program);
 addVersionCommand(program);
 

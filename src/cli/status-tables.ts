@@ -7,6 +7,9 @@ import type {
   StatusField,
   UnitDocument,
 } from '../model/status-document.js';
+import { causeOf } from '../model/readiness.js';
+import { type Formed, Topology } from '../model/topology.js';
+import { type Delta, entitiesOf } from '../model/view.js';
 import { printable } from './terminal.js';
 
 type Colour = 'green' | 'yellow' | 'red';
@@ -24,6 +27,28 @@ export function statusTables(document: StatusDocument, inColour: boolean): strin
   return tables.flatMap((rows) => (rows.length > 1 ? render(rows, inColour) : [])).join('\n');
 }
 
+/** Those that have formed, then each Relation that has not, with the cause. */
+export function relationTable(snapshot: Delta[]): string {
+  const spelled = ({ application, endpoint }: { application: string; endpoint?: string }): string =>
+    endpoint === undefined ? application : `${application}:${endpoint}`;
+  const formed = new Topology(snapshot).relations.map((relation) => [
+    ...[0, -1].flatMap((index) => relation.ends.map(spelled).at(index) ?? []),
+    relation.interface,
+    typeOf(relation),
+    withLife(relation.dying ? 'dying' : undefined, relation.message),
+  ]);
+  const unformed = entitiesOf(snapshot, 'relation')
+    .filter(({ id, wantedEndpoints }) => id === undefined && wantedEndpoints.length > 0)
+    .map((relation) => [...relation.wantedEndpoints.map(spelled), '', '', `(not formed) ${causeOf(relation)}`]);
+  const rows = [...formed.sort(), ...unformed.sort()];
+  const titles = ['Integration provider', 'Requirer', 'Interface', 'Type', 'Message'];
+  return rows.length > 0 ? `\n${render([titles, ...rows], false)}` : '';
+}
+
+function typeOf({ ends, scope }: Formed): string {
+  return ends.length === 1 ? 'peer' : scope === 'container' ? 'subordinate' : 'regular';
+}
+
 function modelRows({ model, controller }: StatusDocument): Cell[][] {
   const note = model['model-status'].message;
   return [
@@ -32,14 +57,23 @@ function modelRows({ model, controller }: StatusDocument): Cell[][] {
   ];
 }
 
+/** Each unit, followed by its subordinates. */
+function unitsIn(applications: StatusDocument['applications']): { name: string; unit: UnitDocument; indent: string }[] {
+  const listed = (units: ApplicationDocument['units'], indent: string): ReturnType<typeof unitsIn> =>
+    Object.entries(units ?? {}).flatMap(([name, unit]) => [{ name, unit, indent }, ...listed(unit.subordinates, '  ')]);
+  return Object.values(applications).flatMap(({ units }) => listed(units, ''));
+}
+
 function applicationRows({ applications }: StatusDocument): Cell[][] {
+  const agents = new Map(Object.keys(applications).map((name): [string, string[]] => [name, []]));
+  for (const { name, unit } of unitsIn(applications)) agents.get(name.split('/')[0] ?? '')?.push(unit['juju-status'].current);
   return [
     ['App', 'Version', 'Status', 'Scale', 'Charm', 'Channel', 'Rev', 'Exposed', 'Message'],
     ...Object.entries(applications).map(([name, application]) => [
       name,
       application.version,
       application['application-status'],
-      scaleOf(application),
+      scaleOf(agents.get(name)),
       application['charm-name'],
       '',
       String(application['charm-rev']),
@@ -49,23 +83,21 @@ function applicationRows({ applications }: StatusDocument): Cell[][] {
   ];
 }
 
-function scaleOf({ units = {} }: ApplicationDocument): string {
-  const agents = Object.values(units).map((unit) => unit['juju-status'].current);
+function scaleOf(agents: string[] = []): string {
   const up = agents.filter((agent) => agent !== 'allocating' && agent !== 'lost').length;
   return up === agents.length ? String(up) : `${up}/${agents.length}`;
 }
 
 function unitRows({ applications }: StatusDocument): Cell[][] {
-  const units = Object.values(applications).flatMap(({ units = {} }) => Object.entries(units));
   return [
     ['Unit', 'Workload', 'Agent', 'Machine', 'Public address', 'Ports', 'Message'],
-    ...units.map(([name, unit]) => [
-      name,
+    ...unitsIn(applications).map(({ name, unit, indent }) => [
+      `${indent}${name}${unit.leader ? '*' : ''}`,
       unit['workload-status'],
       unit['juju-status'],
       unit.machine,
       unit['public-address'],
-      '',
+      unit['open-ports']?.join(','),
       withLife(unit['juju-status'].life, unitMessage(unit)),
     ]),
   ];
@@ -73,7 +105,7 @@ function unitRows({ applications }: StatusDocument): Cell[][] {
 
 /** A unit that runs a hook names it, and one that waits for the lock names the holder. */
 function unitMessage({ 'juju-status': agent, 'workload-status': { message = '' } }: UnitDocument): string {
-  const hook = agent.message?.replace(/^running (\S+) hook/, '$1');
+  const hook = agent.message?.replace(/^running (?:(\S+) hook|action (\S+))/, '$1$2');
   return hook && ['executing', 'waiting'].includes(agent.current) ? `(${hook}) ${message}` : message;
 }
 

@@ -10,7 +10,7 @@ import { OperatorHealth } from '../watch/operator-health.js';
 import { readSnapshot } from '../watch/read-model.js';
 import { watchInBatches } from '../watch/watch-model.js';
 import { type ModelFlags, type OpenModel, openModel } from './open-model.js';
-import { statusTables } from './status-tables.js';
+import { relationTable, statusTables } from './status-tables.js';
 import { print, readerGone } from './terminal.js';
 
 /** Changes that come within this time share one redraw. */
@@ -19,11 +19,19 @@ const REDRAW_MS = 200;
 export interface StatusFlags extends ModelFlags {
   format: 'tabular' | 'json' | 'yaml';
   watch?: boolean;
+  relations?: boolean;
+  integrations?: boolean;
   color?: boolean;
   systemNamespace: string;
 }
 
-type Describe = (snapshot: Delta[], warning: string | undefined) => StatusDocument;
+interface Description {
+  document: StatusDocument;
+  /** The table of relations, if it is wanted and there are any. */
+  relations: string;
+}
+
+type Describe = (snapshot: Delta[], warning: string | undefined) => Description;
 
 export async function status(filters: string[], flags: StatusFlags): Promise<void> {
   if (flags.watch && filters.some((filter) => /^[\d.]+m?s$/.test(filter))) {
@@ -31,12 +39,15 @@ export async function status(filters: string[], flags: StatusFlags): Promise<voi
   }
   const model = await openModel(flags);
   const facts = { name: model.namespace, controller: model.connection.cluster, version: packageVersion() };
-  const describe: Describe = (snapshot, warning) =>
-    statusDocument(filterSnapshot(snapshot, filters), { ...facts, now: new Date(), warning });
+  const describe: Describe = (snapshot, warning) => {
+    const kept = filterSnapshot(snapshot, filters);
+    const document = statusDocument(kept, { ...facts, now: new Date(), warning });
+    return { document, relations: flags.relations || flags.integrations ? relationTable(kept) : '' };
+  };
   if (flags.watch) return showLive(model, describe, flags);
 
-  const document = describe(...(await readOnce(model, flags)));
-  await print(await format(document, flags), readerGone());
+  const { document, relations } = describe(...(await readOnce(model, flags)));
+  await print(await format({ document, relations }, flags), readerGone());
   if (flags.format === 'tabular' && Object.keys({ ...document.applications, ...document.machines }).length === 0) {
     const why = filters.length > 0 ? `Nothing matches ${filters.join(', ')}.` : `Model "${model.namespace}" is empty.`;
     process.stderr.write(`\n${why}\n`);
@@ -56,21 +67,21 @@ async function showLive({ connection, namespace }: OpenModel, describe: Describe
   let shown = '';
   for await (const events of watchInBatches(connection, namespace, { ...flags, signal })) {
     mirror.apply(events);
-    const document = describe(mirror.snapshot(), mirror.stale && `STALE: ${mirror.stale.message}`);
-    const content = JSON.stringify({ ...document, controller: undefined });
+    const { document, relations } = describe(mirror.snapshot(), mirror.stale && `STALE: ${mirror.stale.message}`);
+    const content = JSON.stringify({ ...document, controller: undefined, relations });
     if (content === shown) continue;
     shown = content;
-    await print(asFrame(await format(document, flags), flags), signal);
+    await print(asFrame(await format({ document, relations }, flags), flags), signal);
     await pause(systemClock, REDRAW_MS, signal);
   }
 }
 
-async function format(document: StatusDocument, { format, color }: StatusFlags): Promise<string> {
+async function format({ document, relations }: Description, { format, color }: StatusFlags): Promise<string> {
   if (format === 'json') return `${JSON.stringify(document)}\n`;
   // As YAML 1.1, so that its many readers do not take a version or a time for a number.
   if (format === 'yaml')
     return (await import('yaml')).stringify(document, { version: '1.1', aliasDuplicateObjects: false });
-  return statusTables(document, color ?? (process.stdout.isTTY && process.stdout.hasColors()));
+  return statusTables(document, color ?? (process.stdout.isTTY && process.stdout.hasColors())) + relations;
 }
 
 /** One of a series. On a terminal, tables replace the screen, with as many lines as fit. */

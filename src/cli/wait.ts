@@ -1,9 +1,9 @@
-import parseDuration from 'parse-duration';
 import { pause, systemClock } from '../kube/clock.js';
-import { findNamed, type Obstacle, type Progress, progressOf } from '../model/readiness.js';
+import { findNamed, isDeclared, type Obstacle, type Progress, progressOf } from '../model/readiness.js';
 import type { Delta } from '../model/view.js';
 import { Mirror } from '../watch/mirror.js';
 import { watchInBatches } from '../watch/watch-model.js';
+import { parseTimeout } from './duration.js';
 import { type ModelFlags, openModel } from './open-model.js';
 import { printable } from './terminal.js';
 
@@ -11,8 +11,6 @@ import { printable } from './terminal.js';
 const STALLED_GRACE_MS = 1500;
 /** Changes that come within this time share one line of progress. */
 const PROGRESS_MS = 100;
-/** The most that a timer can hold. */
-const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 
 export interface WaitFlags extends ModelFlags {
   timeout: string;
@@ -55,19 +53,13 @@ export async function wait(names: string[], flags: WaitFlags): Promise<void> {
   }
 }
 
-function parseTimeout(text: string): number {
-  const ms = /^(\d+(\.\d+)?(ms|s|m|h))+$/.test(text) ? parseDuration(text) : null;
-  if (!ms) throw new Error(`--timeout "${text}" is no length of time; give one with a unit, such as 90s or 1h30m`);
-  return Math.min(ms, MAX_TIMEOUT_MS);
-}
-
 function judge(snapshot: Delta[], names: string[], namespace: string): Progress {
   const targets = names.map((name) => {
     const found = findNamed(snapshot, name);
     if (found) return found;
-    throw new Error(`no application, unit or machine is called "${name}"; see billet status -m ${namespace}`);
+    throw new Error(`no application, unit, machine, relation or task is called "${name}"; see billet status -m ${namespace}`);
   });
-  return progressOf(snapshot, names.length > 0 ? targets : snapshot);
+  return progressOf(snapshot, names.length > 0 ? targets : snapshot.filter(isDeclared));
 }
 
 function describe({ total, obstacles }: Progress): string {

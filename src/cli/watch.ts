@@ -37,6 +37,8 @@ function readableLines(): (event: ModelEvent) => string {
 
 function summary({ entity }: Delta): string {
   const states = [
+    'state' in entity && `state=${entity.state}`,
+    'leader' in entity && entity.leader === true && 'leader',
     'instance' in entity && `instance=${entity.instance.state}`,
     'workload' in entity && `workload=${entity.workload.state}`,
     'agent' in entity && `agent=${entity.agent.state}`,

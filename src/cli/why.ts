@@ -2,6 +2,8 @@ import { applicationKind } from '../api/application.js';
 import { charmKind } from '../api/charm.js';
 import { cloudKind } from '../api/cloud.js';
 import { machineKind } from '../api/machine.js';
+import { relationKind } from '../api/relation.js';
+import { taskKind } from '../api/task.js';
 import { unitKind } from '../api/unit.js';
 import type { Client } from '../kube/client.js';
 import { verdictOf } from '../kube/conditions.js';
@@ -27,9 +29,9 @@ export async function why(name: string, flags: ModelFlags): Promise<void> {
 async function readModel(client: Client, namespace: string): Promise<ModelObjects> {
   const list = async <T extends KubeObject>(kind: Kind<T>): Promise<T[]> =>
     (await client.list(kind, { namespace })).items;
-  const lists = [list(applicationKind), list(unitKind), list(machineKind), list(cloudKind), list(charmKind)] as const;
-  const [Application, Unit, Machine, Cloud, Charm] = await Promise.all(lists);
-  return { Application, Unit, Machine, Cloud, Charm };
+  const [Application, Unit, Machine, Cloud, Charm, Relation, Task] = await Promise.all([
+    list(applicationKind), list(unitKind), list(machineKind), list(cloudKind), list(charmKind), list(relationKind), list(taskKind)]);
+  return { Application, Unit, Machine, Cloud, Charm, Relation, Task };
 }
 
 function lookUp(model: ModelObjects, name: string): Subject | undefined {

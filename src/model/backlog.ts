@@ -1,4 +1,4 @@
-import { type Delta, entityKey, type ModelView } from './view.js';
+import { type Delta, entityKey, leadersLast, type ModelView } from './view.js';
 
 const DEFAULT_LIMIT = 10_000;
 
@@ -38,6 +38,7 @@ export class Backlog {
     const removes = [...this.#known.values()]
       .filter(({ kind, name, entity }) => this.#view.get(kind, name)?.uid !== entity.uid)
       .map((delta): Delta => ({ ...delta, type: 'remove' }));
-    return [...removes, ...this.#view.snapshot().filter((delta) => delta !== this.#known.get(entityKey(delta)))];
+    const changes = this.#view.snapshot().filter((delta) => delta !== this.#known.get(entityKey(delta)));
+    return [...removes, ...(this.#known.size > 0 ? leadersLast(changes) : changes)];
   }
 }

@@ -2,7 +2,9 @@ import type { Application } from '../api/application.js';
 import type { Charm } from '../api/charm.js';
 import type { Cloud } from '../api/cloud.js';
 import type { Machine } from '../api/machine.js';
+import type { Relation } from '../api/relation.js';
 import { conditionOf, holds } from '../api/resource.js';
+import type { Task } from '../api/task.js';
 import { jujuName, type Unit } from '../api/unit.js';
 
 export interface ModelObjects {
@@ -11,6 +13,8 @@ export interface ModelObjects {
   Machine: Machine[];
   Cloud: Cloud[];
   Charm: Charm[];
+  Relation: Relation[];
+  Task: Task[];
 }
 
 export type KindName = keyof ModelObjects;
@@ -51,17 +55,47 @@ function awaitedBy(model: ModelObjects, subject: Subject): Subject | undefined {
         ? unready('Charm', subject.object.spec?.charmRef.name)
         : unready('Unit', namedUnit);
     case 'Unit': {
+      if (reason === 'WaitingForPrincipal') return unready('Unit', subject.object.spec?.principalRef?.name);
       const machine = findSubject(model, 'Machine', subject.object.spec?.machineRef.name ?? '');
       if (machine?.kind !== 'Machine') return undefined;
-      if (subject.object.status.agent?.state === 'Waiting')
-        return findSubject(model, 'Unit', machine.object.status.lock?.holder ?? '');
+      if (subject.object.status.agent?.state === 'Waiting') return lockHolder(model, machine.object);
       return holds(machine.object, 'AgentConnected') ? undefined : machine;
     }
     case 'Machine':
       return message.includes('deletion waits for')
         ? unready('Unit', namedUnit)
         : unready('Cloud', subject.object.spec?.cloudRef.name);
+    case 'Relation': {
+      if (reason === 'InvalidRelation' || reason === 'ApplicationNotFound') return undefined;
+      const ends = subject.object.spec?.endpoints ?? [];
+      return unready('Unit', namedUnit) ?? ends.map(({ application }) => unready('Application', application)).find(Boolean);
+    }
+    case 'Task':
+      return awaitedByTask(model, subject.object);
     default:
       return undefined;
   }
+}
+
+/** A task runs whatever its unit's workload says, so only the machine, the lock and a unit's own start hold it up. */
+function awaitedByTask(model: ModelObjects, task: Task): Subject | undefined {
+  if (holds(task, 'Stalled') || task.status.state === 'Running') return undefined;
+  const unit = model.Unit.find(({ metadata }) => metadata.name === task.spec?.unitRef?.name);
+  if (unit?.status.agent?.state === 'Allocating') return { kind: 'Unit', object: unit };
+  const machineName = (unit ?? task).spec?.machineRef?.name;
+  const machine = model.Machine.find(({ metadata }) => metadata.name === machineName);
+  if (!machine) return undefined;
+  if (!holds(machine, 'AgentConnected')) return { kind: 'Machine', object: machine };
+  return task.status.state === 'Waiting' ? lockHolder(model, machine) : undefined;
+}
+
+/** The Task that runs there, or else the unit whose hook does. */
+function lockHolder(model: ModelObjects, { metadata, status }: Machine): Subject | undefined {
+  const unit = findSubject(model, 'Unit', status.lock?.holder ?? '');
+  const task = model.Task.find(
+    ({ spec, status: { state } }) =>
+      state === 'Running' &&
+      (spec?.unitRef ? spec.unitRef.name === unit?.object.metadata.name : spec?.machineRef?.name === metadata.name),
+  );
+  return task ? { kind: 'Task', object: task } : unit;
 }

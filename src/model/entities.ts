@@ -3,7 +3,9 @@ import type { Charm, CharmStatus } from '../api/charm.js';
 import type { Cloud, CloudStatus } from '../api/cloud.js';
 import type { Constraints } from '../api/constraints.js';
 import type { Machine, MachineStatus } from '../api/machine.js';
+import type { Relation, RelationSpec, RelationStatus } from '../api/relation.js';
 import type { Resource } from '../api/resource.js';
+import type { Task, TaskStatus } from '../api/task.js';
 import { applicationOf, jujuName, type Unit, type UnitStatus } from '../api/unit.js';
 
 /** The object that each kind of entity describes. */
@@ -13,6 +15,8 @@ export interface Objects {
   machine: Machine;
   application: Application;
   unit: Unit;
+  relation: Relation;
+  task: Task;
 }
 
 export type EntityKind = keyof Objects;
@@ -63,6 +67,23 @@ export interface UnitEntity extends Identity, Having<UnitStatus, 'agent' | 'work
   machine?: string;
   machineId?: string;
   address?: string;
+  leader: boolean;
+  /** For a subordinate: the unit that it serves, such as `web/0`. */
+  principal?: string;
+}
+
+export interface RelationEntity extends Identity, RelationStatus {
+  /** The ends as the spec gives them. `endpoints` has them once they are resolved. */
+  wantedEndpoints: RelationSpec['endpoints'];
+}
+
+export interface TaskEntity extends Identity, Having<TaskStatus, 'state'> {
+  /** Such as `web/0`. */
+  unit?: string;
+  /** The name of the Machine object, for a command that runs on no unit. */
+  machine?: string;
+  /** Absent for a command. */
+  action?: string;
 }
 
 export interface Entities {
@@ -71,6 +92,8 @@ export interface Entities {
   machine: MachineEntity;
   application: ApplicationEntity;
   unit: UnitEntity;
+  relation: RelationEntity;
+  task: TaskEntity;
 }
 
 /**
@@ -80,6 +103,7 @@ export interface Entities {
 export interface Lent {
   charm: Pick<ApplicationEntity, 'charmName' | 'charmOrigin'>;
   machine: Pick<UnitEntity, 'machineId' | 'address'>;
+  application: Pick<ApplicationEntity, 'leader'>;
 }
 
 export type Borrow = <Kind extends keyof Lent>(kind: Kind, name: string | undefined) => Lent[Kind] | undefined;
@@ -87,11 +111,12 @@ export type Borrow = <Kind extends keyof Lent>(kind: Kind, name: string | undefi
 export const lenders: { [Kind in EntityKind]?: (object: Objects[Kind]) => Lent[Kind & keyof Lent] } = {
   charm: (charm) => ({ charmName: charm.status.name, charmOrigin: originOf(charm) }),
   machine: ({ status }) => ({ machineId: status.id, address: status.instance?.addresses?.[0] }),
+  application: ({ status }) => ({ leader: status.leader }),
 };
 
 /**
- * Each status is spread whole, so a field that is added to one reaches every watcher. Config, boot scripts and charm
- * files are left out: they can be large, and people put passwords in them.
+ * Each status is spread whole, so a field that is added to one reaches every watcher. Config, boot scripts, charm
+ * files and a task's parameters and command are left out: they can be large, and people put passwords in them.
  */
 export const describers: { [Kind in EntityKind]: (object: Objects[Kind], borrow: Borrow) => Entities[Kind] } = {
   cloud: (cloud) => ({ ...identityOf(cloud), ...cloud.status }),
@@ -122,14 +147,34 @@ export const describers: { [Kind in EntityKind]: (object: Objects[Kind], borrow:
     application: applicationOf(unit),
     machine: unit.spec?.machineRef.name,
     ...borrow('machine', unit.spec?.machineRef.name),
+    leader: borrow('application', applicationOf(unit))?.leader === jujuName(unit),
+    principal: unit.spec?.principalRef && unitNameOf(unit.spec.principalRef.name),
     agent: initially('Allocating', unit),
     workload: initially('Waiting', unit),
     ...unit.status,
+  }),
+  relation: (relation) => ({
+    ...identityOf(relation),
+    wantedEndpoints: relation.spec?.endpoints ?? [],
+    ...relation.status,
+  }),
+  task: (task) => ({
+    ...identityOf(task),
+    unit: task.spec?.unitRef && unitNameOf(task.spec.unitRef.name),
+    machine: task.spec?.machineRef?.name,
+    action: task.spec?.action,
+    state: 'Pending',
+    ...task.status,
   }),
 };
 
 /** Every kind, each after those that it refers to. */
 export const ENTITY_KINDS = Object.keys(describers) as EntityKind[];
+
+/** `web/0`, from the name of the Unit object. */
+export function unitNameOf(objectName: string): string {
+  return objectName.replace(/-(\d+)$/, '/$1');
+}
 
 function identityOf({ metadata }: Resource<unknown, unknown>): Identity {
   const { name, uid, generation, creationTimestamp: createdAt = '', deletionTimestamp, labels } = metadata;

@@ -2,6 +2,8 @@ import { applicationKind } from '../api/application.js';
 import { charmKind } from '../api/charm.js';
 import { cloudKind } from '../api/cloud.js';
 import { machineKind } from '../api/machine.js';
+import { relationKind } from '../api/relation.js';
+import { taskKind } from '../api/task.js';
 import { unitKind } from '../api/unit.js';
 import type { EntityKind, Objects } from './entities.js';
 
@@ -14,4 +16,6 @@ export const sourceKinds: { [Kind in EntityKind]: Source<Objects[Kind]> } = {
   machine: machineKind,
   application: applicationKind,
   unit: unitKind,
+  relation: relationKind,
+  task: taskKind,
 };

@@ -1,6 +1,6 @@
 import { type Constraints, toBytes } from '../api/constraints.js';
 import { isFault } from '../api/reasons.js';
-import type { ApplicationEntity, Entities, EntityKind, MachineEntity, UnitEntity } from './entities.js';
+import type { ApplicationEntity, Entities, EntityKind, MachineEntity, TaskEntity, UnitEntity } from './entities.js';
 
 /** A state in Juju's lower-case spelling. `since` is in RFC 3339. */
 export interface JujuStatus {
@@ -20,7 +20,7 @@ function spelled({ state, message, lastTransitionTime }: StateField): JujuStatus
 }
 
 /** The cause that keeps an entity from being Ready, if that is a fault which its charm did not report itself. */
-function faultOf({ conditions }: Entities[EntityKind]): { reason: string; message: string } | undefined {
+export function faultOf({ conditions }: Entities[EntityKind]): { reason: string; message: string } | undefined {
   const ready = conditions.find(({ type }) => type === 'Ready');
   return ready?.status === 'False' && isFault(ready.reason) && ready.reason !== 'WorkloadBlocked' ? ready : undefined;
 }
@@ -56,8 +56,22 @@ export function applicationStatus(application: ApplicationEntity): JujuStatus {
   if (fault && (isStalled(application) || fault.reason === 'HookFailed')) {
     return { ...status, current: 'error', message: fault.message };
   }
-  const awaitsUnits = !application.replicas && application.wantedReplicas !== 0;
+  const awaitsUnits = !application.replicas && application.wantedReplicas !== 0 && !application.subordinate;
   return { ...status, current: awaitsUnits ? 'waiting' : status.current, message: fault?.message ?? status.message };
+}
+
+const TASK_STATES: Record<TaskEntity['state'], string> = {
+  Pending: 'pending',
+  Waiting: 'pending',
+  Running: 'running',
+  Completed: 'completed',
+  Failed: 'failed',
+  Cancelled: 'cancelled',
+  TimedOut: 'aborted',
+};
+
+export function jujuTaskState(state: TaskEntity['state'] = 'Pending'): string {
+  return TASK_STATES[state];
 }
 
 export function lifeOf({ deleting }: Entities[EntityKind]): 'alive' | 'dying' {

@@ -1,3 +1,4 @@
+import { cliLabels } from '../api/cli-marks.js';
 import { conditionOf, holds } from '../api/resource.js';
 import type { Entities, EntityKind } from './entities.js';
 import { isStalled } from './juju-status.js';
@@ -40,12 +41,17 @@ export function displayName(delta: Delta): string {
   return delta.kind === 'unit' ? delta.entity.jujuName : delta.name;
 }
 
-/** The application, unit or machine that goes by `name`, in that order. */
+/** All but the Tasks of `run` and `exec`, which report to whoever started them. */
+export function isDeclared({ kind, entity }: Delta): boolean {
+  return kind !== 'task' || !(cliLabels.operation in entity.labels);
+}
+
+/** The application, unit, machine, relation or task that goes by `name`, in that order. */
 export function findNamed(snapshot: Delta[], name: string): Delta | undefined {
   const called = snapshot.filter(
     (each) => each.name === name || displayName(each) === name || (each.kind === 'machine' && each.entity.id === name),
   );
-  return ['application', 'unit', 'machine'].map((kind) => called.find((each) => each.kind === kind)).find(Boolean);
+  return ['application', 'unit', 'machine', 'relation', 'task'].map((kind) => called.find((each) => each.kind === kind)).find(Boolean);
 }
 
 /** How far `targets` are from Ready. */
@@ -68,14 +74,16 @@ export function progressOf(snapshot: Delta[], targets: Delta[]): Progress {
   return { total: awaited.length, obstacles };
 }
 
-/** A Ready can lag behind an edit or a deletion nearby, so an Application, its Charm and its units are awaited together. */
+/** A Ready can lag behind an edit or a deletion nearby, so an Application, its Charm, units and relations are awaited together. */
 function withDependencies(snapshot: Delta[], targets: Delta[]): Delta[] {
   const applicationOf = (each: Delta): string | undefined =>
     each.kind === 'unit' ? each.entity.application : each.kind === 'application' ? each.name : undefined;
   const applications = new Set(targets.flatMap((each) => applicationOf(each) ?? []));
   const family = snapshot.filter((each) => applications.has(applicationOf(each) ?? ''));
   const charms = new Set(entitiesOf(family, 'application').map(({ charm }) => charm));
-  return [
-    ...new Set([...targets, ...family, ...snapshot.filter(({ kind, name }) => kind === 'charm' && charms.has(name))]),
-  ];
+  const isNeeded = (each: Delta): boolean =>
+    each.kind === 'relation'
+      ? each.entity.wantedEndpoints.some(({ application }) => applications.has(application))
+      : each.kind === 'charm' && charms.has(each.name);
+  return [...new Set([...targets, ...family, ...snapshot.filter(isNeeded)])];
 }

@@ -8,6 +8,7 @@ import {
   unitAgentStatus,
   unitWorkloadStatus,
 } from './juju-status.js';
+import { type Side, Topology } from './topology.js';
 import { type Delta, entitiesOf } from './view.js';
 
 export interface StatusField {
@@ -39,8 +40,17 @@ export interface MachineDocument {
 export interface UnitDocument {
   'workload-status': StatusField;
   'juju-status': StatusField;
+  leader?: true;
   machine?: string;
+  'open-ports'?: string[];
   'public-address'?: string;
+  subordinates?: Record<string, UnitDocument>;
+}
+
+interface RelationDocument {
+  'related-application': string;
+  interface: string;
+  scope: string;
 }
 
 export interface ApplicationDocument {
@@ -52,6 +62,8 @@ export interface ApplicationDocument {
   exposed: boolean;
   life?: 'dying';
   'application-status': StatusField;
+  relations?: Record<string, RelationDocument[]>;
+  'subordinate-to'?: string[];
   units?: Record<string, UnitDocument>;
   version?: string;
 }
@@ -123,17 +135,16 @@ function machineDocument(machine: MachineEntity): MachineDocument {
 }
 
 function applicationDocuments(snapshot: Delta[]): Record<string, ApplicationDocument> {
-  const units = new Map<string, UnitEntity[]>();
-  for (const unit of entitiesOf(snapshot, 'unit')) {
-    if (!units.get(unit.application)?.push(unit)) units.set(unit.application, [unit]);
-  }
+  const topology = new Topology(snapshot);
   const applications = new Map(entitiesOf(snapshot, 'application').map((each) => [each.name, each]));
   // Units whose Application is missing still run, so they are still shown.
-  const names = new Set([...applications.keys(), ...units.keys()]);
-  return inNaturalOrder([...names].map((name) => [name, applicationDocument(applications.get(name), units.get(name))]));
+  const names = new Set([...applications.keys(), ...topology.applications()]);
+  return inNaturalOrder([...names].map((name) => [name, applicationDocument(name, topology, applications.get(name))]));
 }
 
-function applicationDocument(application?: ApplicationEntity, units?: UnitEntity[]): ApplicationDocument {
+function applicationDocument(name: string, topology: Topology, application?: ApplicationEntity): ApplicationDocument {
+  const relations = topology.sidesOf(name).map(([endpoint, sides]) => [endpoint, sides.map(relationDocument)] as const);
+  const principals = application ? topology.principalsOf(application) : [];
   return {
     charm: application?.charm ?? '',
     base: application && baseOf(application),
@@ -145,17 +156,30 @@ function applicationDocument(application?: ApplicationEntity, units?: UnitEntity
     'application-status': application
       ? field(applicationStatus(application))
       : { current: 'unknown', message: 'there is no such Application' },
-    units: units && inNaturalOrder(units.map((unit) => [unit.jujuName, unitDocument(unit)])),
+    relations: relations.length > 0 ? inNaturalOrder(relations) : undefined,
+    'subordinate-to': principals.length > 0 ? principals : undefined,
+    units: unitDocuments(topology.unitsOf(name), topology),
     version: application?.version,
   };
 }
 
-function unitDocument(unit: UnitEntity): UnitDocument {
+function relationDocument({ relation, related }: Side): RelationDocument {
+  return { 'related-application': related, interface: relation.interface, scope: relation.scope };
+}
+
+function unitDocuments(units: UnitEntity[], topology: Topology): Record<string, UnitDocument> | undefined {
+  return units.length > 0 ? inNaturalOrder(units.map((unit) => [unit.jujuName, unitDocument(unit, topology)])) : undefined;
+}
+
+function unitDocument(unit: UnitEntity, topology: Topology): UnitDocument {
   return {
     'workload-status': field(unitWorkloadStatus(unit)),
     'juju-status': { ...field(unitAgentStatus(unit)), life: dying(unit) },
-    machine: unit.machineId,
+    leader: unit.leader || undefined,
+    machine: unit.principal ? undefined : unit.machineId,
+    'open-ports': unit.ports?.length ? unit.ports : undefined,
     'public-address': unit.address,
+    subordinates: unitDocuments(topology.subordinatesOf(unit), topology),
   };
 }
 

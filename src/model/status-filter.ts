@@ -2,24 +2,29 @@ import { type Delta, entitiesOf } from './view.js';
 
 /**
  * Keeps the applications, units and machines that match a pattern, in which `*` stands for any text. A unit is also
- * kept if its application or machine matches, and brings both along.
+ * kept if its application or machine matches, and brings both along, with its principal and its subordinates.
  */
 export function filterSnapshot(snapshot: Delta[], patterns: string[]): Delta[] {
   if (patterns.length === 0) return snapshot;
   const globs = patterns.map((pattern) => pattern.split('*'));
   const matches = (...names: (string | undefined)[]): boolean =>
     names.some((name) => name !== undefined && globs.some((parts) => fits(name, parts)));
+  const everyUnit = entitiesOf(snapshot, 'unit');
+  const matching = everyUnit.filter((unit) =>
+    matches(unit.name, unit.jujuName, unit.application, unit.machineId, unit.machine),
+  );
+  const [named, principals] = [new Set(matching.map(({ jujuName }) => jujuName)), new Set(matching.map(({ principal }) => principal))];
   const units = new Set(
-    entitiesOf(snapshot, 'unit').filter((unit) =>
-      matches(unit.name, unit.jujuName, unit.application, unit.machineId, unit.machine),
-    ),
+    everyUnit.filter(({ jujuName, principal = '' }) => named.has(jujuName) || named.has(principal) || principals.has(jujuName)),
   );
   const applications = new Set([...units].map(({ application }) => application));
   const machines = new Set([...units].map(({ machine }) => machine));
+  const isKept = (application: string): boolean => applications.has(application) || matches(application);
   return snapshot.filter((each) => {
     if (each.kind === 'unit') return units.has(each.entity);
     if (each.kind === 'machine') return machines.has(each.name) || matches(each.name, each.entity.id);
-    return each.kind !== 'application' || applications.has(each.name) || matches(each.name);
+    if (each.kind === 'relation') return each.entity.wantedEndpoints.some(({ application }) => isKept(application));
+    return each.kind !== 'application' || isKept(each.name);
   });
 }
 

@@ -32,6 +32,12 @@ export function entityKey({ kind, name }: { kind: EntityKind; name: string }): s
   return `${kind}/${name}`;
 }
 
+/** So that whoever applies them in order never holds two leaders of one application. */
+export function leadersLast(deltas: Delta[]): Delta[] {
+  const leads = (delta: Delta): number => Number(delta.kind === 'unit' && delta.entity.leader);
+  return deltas.toSorted((a, b) => ENTITY_KINDS.indexOf(a.kind) - ENTITY_KINDS.indexOf(b.kind) || leads(a) - leads(b));
+}
+
 /** One model as entities. Status and every stream come from here, so they cannot differ. */
 export class ModelView {
   readonly #entries = new Map<string, Entry>();
@@ -51,7 +57,7 @@ export class ModelView {
     if (after) deltas.push(...this.#describe(kind, after));
     if (isDeepStrictEqual(old?.lent, this.#entries.get(key)?.lent)) return deltas;
     const borrowers = [...(this.#borrowers.get(key) ?? [])].flatMap((each) => this.#entries.get(each) ?? []);
-    return deltas.concat(borrowers.flatMap(({ delta, object }) => this.#describe(delta.kind, object)));
+    return deltas.concat(leadersLast(borrowers.flatMap(({ delta, object }) => this.#describe(delta.kind, object))));
   }
 
   /** A `change` for every entity, each kind after those that it refers to. */

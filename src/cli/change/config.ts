@@ -58,7 +58,7 @@ async function read(
   if (key === undefined) {
     const document = {
       application: name,
-      'application-config': {},
+      'application-config': { trust: describeTrust(application.spec.trust) },
       charm: charm.status.name,
       settings: Object.fromEntries(settings),
     };
@@ -81,6 +81,10 @@ function describeSetting(
   const value = typeof given === 'string' ? fromText(type, given) : given;
   const source = (value ?? undefined) !== undefined ? 'user' : text === undefined ? 'unset' : 'default';
   return { default: fallback, source, type, value: value ?? fallback };
+}
+
+function describeTrust(trust: boolean | undefined): object {
+  return { default: false, source: trust === undefined ? 'default' : 'user', type: 'bool', value: trust ?? false };
 }
 
 function serialize(value: unknown, format: ConfigFlags['format'] = 'yaml'): string {

@@ -1,10 +1,10 @@
-import parseDuration from 'parse-duration';
 import { kinds } from '../../api/kinds.js';
 import { annotations } from '../../api/names.js';
 import { isFault } from '../../api/reasons.js';
 import { conditionOf } from '../../api/resource.js';
 import { ignoring } from '../../kube/errors.js';
 import { isDeleting, type KubeObject, namespaceKind } from '../../kube/objects.js';
+import { parseTimeout } from '../duration.js';
 import { type OpenModel, openModel } from '../open-model.js';
 import { modelName } from './add-model.js';
 import { annotate, listAll } from './model.js';
@@ -39,12 +39,6 @@ export async function destroyModel(name: string, flags: DestroyModelFlags): Prom
   if (!flags.wait) return say(`The model ${name} is being destroyed`);
   await awaitEnd(model, namespace, timeoutMs);
   say(`Destroyed the model ${name}`);
-}
-
-function parseTimeout(text: string): number {
-  const ms = /^\d[\d.hms]*[hms]$/.test(text) ? parseDuration(text) : null;
-  if (!ms) throw new Error(`"${text}" is no length of time; give --timeout one with a unit, such as 90s or 10m`);
-  return ms;
 }
 
 async function contentOf(model: OpenModel): Promise<Content> {

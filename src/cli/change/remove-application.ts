@@ -1,12 +1,14 @@
 import { type Application, applicationKind } from '../../api/application.js';
 import { type Charm, charmKind } from '../../api/charm.js';
 import { annotations, labels } from '../../api/names.js';
+import { relationKind } from '../../api/relation.js';
 import { DISCARD_NOW } from '../../api/upload.js';
 import { ignoring } from '../../kube/errors.js';
 import { isDeleting } from '../../kube/objects.js';
 import { type OpenModel, openModel } from '../open-model.js';
 import { annotate, find, getApplication, listAll, unitsOf } from './model.js';
 import { observed } from './observe.js';
+import { relationsMadeFor } from './relations.js';
 import { confirmRemoval, type RemovalFlags } from './terminal.js';
 import { lossesOf } from './units.js';
 
@@ -16,9 +18,11 @@ export async function removeApplication(names: string[], flags: RemovalFlags): P
   const applications = await Promise.all(unique.map((name) => getApplication(model, name)));
   const units = (await Promise.all(unique.map((name) => unitsOf(model, name)))).flat();
   const charms = await charmsLeftUnused(model, applications);
+  const relations = await relationsMadeFor(model, unique);
   const losses = [
     ...unique.map((name) => `remove application ${name}`),
     ...(await lossesOf(model, units)),
+    ...relations.map(({ metadata }) => `remove relation ${metadata.name}`),
     ...charms.map(({ metadata }) => `remove the stored charm ${metadata.name}`),
   ];
   if (!(await confirmRemoval(losses, flags))) return;
@@ -31,6 +35,7 @@ export async function removeApplication(names: string[], flags: RemovalFlags): P
       );
     deleting.push(await model.client.delete(applicationKind, application).catch(ignoring(404, 409)));
   }
+  for (const relation of relations) await model.client.delete(relationKind, relation).catch(ignoring(404, 409));
   try {
     if (flags.wait)
       for (const application of deleting) if (application) await observed(model, applicationKind, application);

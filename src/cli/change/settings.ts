@@ -51,7 +51,7 @@ export function readText(file: string | number, title: string): string {
     throw new Error(`cannot read ${title} (${(cause as NodeJS.ErrnoException).code}); check the path`, { cause });
   }
   if (bytes.length > MAX_YAML_BYTES)
-    throw new Error(`${title} is larger than 1 MiB, which is all that config or a bundle can hold`);
+    throw new Error(`${title} is larger than 1 MiB, which is all that an object can hold`);
   if (!isUtf8(bytes) || bytes.includes(0)) throw new Error(`${title} is not UTF-8 text; save it as that`);
   return new TextDecoder().decode(bytes);
 }

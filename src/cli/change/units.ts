@@ -1,4 +1,4 @@
-import { applicationKind } from '../../api/application.js';
+import { type Application, applicationKind } from '../../api/application.js';
 import { type Machine, machineKind } from '../../api/machine.js';
 import { annotations, labels } from '../../api/names.js';
 import { dismissalOf, dismissedBy } from '../../api/removals.js';
@@ -23,6 +23,7 @@ export async function addUnit(name: string, flags: AddUnitFlags): Promise<void> 
   const model = await openModel(flags);
   const to = await resolvePlacement(model, machines);
   const written = await updateApplication(model, name, async (application) => {
+    refuseSubordinate(application);
     const { staying } = await liveUnits(model, application);
     const wish = withMoreUnits(layoutOf(application, staying), flags.numUnits, to);
     return { spec: specOf(wish) };
@@ -40,13 +41,24 @@ export async function addUnit(name: string, flags: AddUnitFlags): Promise<void> 
 export async function removeUnit(names: string[], flags: RemovalFlags): Promise<void> {
   const model = await openModel(flags);
   const units = await getUnits(model, names);
+  for (const name of new Set(units.map(applicationOf))) refuseSubordinate(await find(model, applicationKind, name));
   if (await confirmRemoval(await lossesOf(model, units), flags)) await dismissUnits(model, units, flags);
+}
+
+function refuseSubordinate(application: Application | undefined): void {
+  if (!application?.status.subordinate) return;
+  const { name } = application.metadata;
+  throw new Error(`"${name}" is a subordinate, whose units follow their principals; use integrate or remove-relation`);
 }
 
 /** The units, and the Machines that go with them: those that were made for a unit and are left empty. */
 export async function lossesOf(model: OpenModel, units: Unit[]): Promise<string[]> {
   const [machines, everyUnit] = await Promise.all([listAll(model, machineKind), listAll(model, unitKind)]);
-  const leaving = new Set(units.map(({ metadata }) => metadata.uid));
+  const principals = new Set(units.map(({ metadata }) => metadata.name));
+  const followers = everyUnit.filter(
+    ({ metadata, spec }) => !principals.has(metadata.name) && principals.has(spec?.principalRef?.name ?? ''),
+  );
+  const leaving = new Set([...units, ...followers].map(({ metadata }) => metadata.uid));
   const machinesOf = (some: Unit[]): Set<string | undefined> => new Set(some.map(({ spec }) => spec?.machineRef.name));
   const [vacated, occupied] = [
     machinesOf(units),
@@ -55,7 +67,7 @@ export async function lossesOf(model: OpenModel, units: Unit[]): Promise<string[
   const goes = ({ metadata }: Machine): boolean =>
     labels.madeFor in metadata.labels && vacated.has(metadata.name) && !occupied.has(metadata.name);
   return [
-    ...units.map((unit) => `remove unit ${jujuName(unit)}`),
+    ...[...units, ...followers].map((unit) => `remove unit ${jujuName(unit)}`),
     ...machines.filter(goes).map((machine) => `remove ${machineTitle(machine)} and destroy its instance`),
   ];
 }
@@ -68,7 +80,7 @@ export async function dismissUnits(model: OpenModel, units: Unit[], { force, wai
   const written = [];
   for (const name of new Set(units.map(applicationOf))) {
     const application = await find(model, applicationKind, name);
-    if (application && !isDeleting(application))
+    if (application && !isDeleting(application) && !application.status.subordinate)
       written.push(await updateApplication(model, name, (latest) => dismissal(model, latest, units)));
   }
   // Even with --no-wait: until the operator has seen the lower count, it would replace a Unit that is deleted.

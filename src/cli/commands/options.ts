@@ -20,6 +20,11 @@ export function withModel(command: Command, { countIsN = false } = {}): Command 
     .addOption(new Option('-m, --model <name>', 'the same as --namespace').conflicts('namespace'));
 }
 
+/** The first choice is the default. */
+export function format(...choices: [string, ...string[]]): Option {
+  return new Option('--format <format>', 'how to print').choices(choices).default(choices[0]);
+}
+
 export function wholeNumber(value: string): number {
   if (!/^\d{1,9}$/.test(value)) throw new InvalidArgumentError('Give a whole number.');
   return Number(value);

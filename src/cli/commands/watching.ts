@@ -1,12 +1,8 @@
-import { type Command, Option } from 'commander';
+import type { Command } from 'commander';
 import type { StatusFlags } from '../status.js';
 import type { WaitFlags } from '../wait.js';
 import type { WatchFlags } from '../watch.js';
-import { withModel } from './options.js';
-
-function format(...choices: [string, ...string[]]): Option {
-  return new Option('--format <format>', 'how to print').choices(choices).default(choices[0]);
-}
+import { format, withModel } from './options.js';
 
 function reader(command: Command): Command {
   return withModel(command).option('--system-namespace <name>', "where the operator's Lease is", 'billet-system');
@@ -19,6 +15,8 @@ export function addWatchingCommands(program: Command): void {
     .argument('[filter...]', "applications, units or machines to show, with * for any text: web, web/0, 3, 'db*'")
     .addOption(format('tabular', 'json', 'yaml'))
     .option('--watch', 'print again whenever the model changes, until Ctrl-C')
+    .option('--relations', 'add a table of relations')
+    .option('--integrations', 'the same as --relations')
     .option('--color', 'use colour even when the output is no terminal')
     .option('--no-color', 'never use colour')
     .option('--utc', 'show times in UTC, as is always done')
@@ -31,7 +29,7 @@ export function addWatchingCommands(program: Command): void {
 
   reader(program.command('wait'))
     .description('wait until everything is Ready for its latest spec; fail at once, with the cause, if it is Stalled')
-    .argument('[name...]', 'applications, units or machines; by default, the whole model')
+    .argument('[name...]', 'applications, units, machines, relations or tasks; by default, the whole model')
     .option('--timeout <duration>', 'when to give up, such as 90s or 1h', '10m')
     .option('-q, --quiet', 'print no progress')
     .action(async (names: string[], flags: WaitFlags) => (await import('../wait.js')).wait(names, flags));

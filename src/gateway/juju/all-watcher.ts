@@ -1,19 +1,19 @@
 import { Backlog } from '../../model/backlog.js';
 import { type Delta, entityKey, type ModelView } from '../../model/view.js';
 import { oncePerDelta } from '../feeds.js';
-import { jujuEntity } from './deltas.js';
+import { jujuEntities } from './deltas.js';
 import { RpcError } from './rpc.js';
 
 interface Encoded {
+  kind: string;
   id: string;
   /** JSON, less its opening brace. */
   fields: string;
 }
 
-const encode = oncePerDelta((delta): Encoded | undefined => {
-  const entity = jujuEntity(delta);
-  return entity && { id: entity.id, fields: JSON.stringify(entity.fields).slice(1) };
-});
+const encode = oncePerDelta((delta): Encoded[] =>
+  jujuEntities(delta).map((entity) => ({ ...entity, fields: JSON.stringify(entity.fields).slice(1) })),
+);
 
 /**
  * One client's place in a model's deltas. A client that falls behind is not cut off, as an HTTP one is: Juju's clients
@@ -21,7 +21,7 @@ const encode = oncePerDelta((delta): Encoded | undefined => {
  */
 export class AllWatcher {
   readonly #backlog: Backlog;
-  readonly #told = new Map<string, Encoded>();
+  readonly #told = new Map<string, Encoded[]>();
   #isFirst = true;
   #isStopped = false;
   #wake: (() => void) | undefined;
@@ -62,14 +62,13 @@ export class AllWatcher {
   /** A change that Juju's spelling does not show is left out, and a machine whose id changed is another machine. */
   #translate(delta: Delta): string[] {
     const key = entityKey(delta);
-    const [before, after] = [this.#told.get(key), delta.type === 'change' ? encode(delta) : undefined];
-    const wire = (type: Delta['type'], { fields }: Encoded): string =>
-      `["${delta.kind}","${type}",{"model-uuid":${JSON.stringify(this.modelUuid)},${fields}]`;
-    if (after) this.#told.set(key, after);
+    const [before, after] = [this.#told.get(key) ?? [], delta.type === 'change' ? encode(delta) : []];
+    const wire = (type: Delta['type'], { kind, fields }: Encoded): string =>
+      `["${kind}","${type}",{"model-uuid":${JSON.stringify(this.modelUuid)},${fields}]`;
+    if (after.length > 0) this.#told.set(key, after);
     else this.#told.delete(key);
-    return [
-      ...(before && before.id !== after?.id ? [wire('remove', before)] : []),
-      ...(after && after.fields !== before?.fields ? [wire('change', after)] : []),
-    ];
+    const gone = before.filter(({ kind, id }) => !after.some((each) => each.kind === kind && each.id === id));
+    const changed = after.filter(({ fields }) => !before.some((each) => each.fields === fields));
+    return [...gone.reverse().map((each) => wire('remove', each)), ...changed.map((each) => wire('change', each))];
   }
 }

@@ -1,35 +1,49 @@
 import { isIPv6 } from 'node:net';
-import type { ApplicationEntity, MachineEntity, UnitEntity } from '../../model/entities.js';
+import type { ApplicationEntity, MachineEntity, TaskEntity, UnitEntity } from '../../model/entities.js';
 import {
   applicationStatus,
+  faultOf,
   instanceStatus,
   type JujuStatus,
+  jujuTaskState,
   lifeOf,
   machineAgentStatus,
   toMebibytes,
   unitAgentStatus,
   unitWorkloadStatus,
 } from '../../model/juju-status.js';
+import { type Formed, formedFrom, peersOf } from '../../model/topology.js';
 import type { Delta } from '../../model/view.js';
 
 /** An entity as the AllWatcher spells it, less its `model-uuid`. `id` is what clients know it by. */
 export interface JujuEntity {
+  kind: string;
   id: string;
   fields: object;
 }
 
-/** Nothing for a kind that Juju lacks, or for a machine that has no id yet. */
-export function jujuEntity(delta: Delta): JujuEntity | undefined {
-  switch (delta.kind) {
+/** Nothing for a kind that Juju lacks, or for what has no id yet. An application brings its peer relations. */
+export function jujuEntities(delta: Delta): JujuEntity[] {
+  const { kind } = delta;
+  switch (kind) {
     case 'machine':
-      return delta.entity.id === undefined ? undefined : { id: delta.entity.id, fields: machine(delta.entity) };
+      return delta.entity.id === undefined ? [] : [{ kind, id: delta.entity.id, fields: machine(delta.entity) }];
     case 'application':
-      return { id: delta.name, fields: application(delta.entity) };
+      return [{ kind, id: delta.name, fields: application(delta.entity) }, ...peersOf(delta.entity).map(relation)];
     case 'unit':
-      return { id: delta.entity.jujuName, fields: unit(delta.entity) };
+      return [{ kind, id: delta.entity.jujuName, fields: unit(delta.entity) }];
+    case 'relation':
+      return formedFrom(delta.entity).map(relation);
+    case 'task':
+      return [{ kind: 'action', id: delta.name, fields: action(delta.entity) }];
     default:
-      return undefined;
+      return [];
   }
+}
+
+/** Such as `web:db postgres:db`, with the requirer first. */
+export function relationKey({ ends }: Formed): string {
+  return ends.map(({ application, endpoint }) => `${application}:${endpoint}`).reverse().join(' ');
 }
 
 export function charmUrl({ charmOrigin, charmName, charm = '' }: ApplicationEntity): string {
@@ -76,12 +90,13 @@ function application(entity: ApplicationEntity): object {
     life: lifeOf(entity),
     'min-units': 0,
     constraints: { ...sizes(constraints), cores, 'instance-type': instanceType, tags, spaces, zones },
-    subordinate: false,
+    subordinate: entity.subordinate ?? false,
     'workload-version': entity.version ?? '',
   };
 }
 
 function unit(entity: UnitEntity): object {
+  const ranges = (entity.ports ?? []).map(portRange);
   return {
     name: entity.jujuName,
     application: entity.application,
@@ -93,10 +108,39 @@ function unit(entity: UnitEntity): object {
     life: lifeOf(entity),
     'public-address': entity.address ?? '',
     'private-address': entity.address ?? '',
-    ports: [],
-    'port-ranges': [],
-    principal: '',
-    subordinate: false,
+    ports: ranges.flatMap(({ from, to, protocol }) => (from === to ? { number: from, protocol } : [])),
+    'port-ranges': ranges.map(({ from, to, protocol }) => ({ 'from-port': from, 'to-port': to, protocol })),
+    principal: entity.principal ?? '',
+    subordinate: entity.principal !== undefined,
+  };
+}
+
+/** From `80/tcp`, `8000-8010/udp` or `icmp`. */
+function portRange(text: string): { from: number; to: number; protocol: string } {
+  const [, from = '-1', to = from, protocol = text] = /^(\d+)(?:-(\d+))?\/(\w+)/.exec(text) ?? [];
+  return { from: Number(from), to: Number(to), protocol };
+}
+
+function relation(formed: Formed): JujuEntity {
+  const { id, scope, ends } = formed;
+  const endpoints = ends.map(({ application, endpoint: name, role }) => ({
+    'application-name': application,
+    relation: { name, role, interface: formed.interface, scope, optional: false, limit: 0 },
+  }));
+  return { kind: 'relation', id: String(id), fields: { id, key: relationKey(formed), endpoints } };
+}
+
+function action(entity: TaskEntity): object {
+  const never = '0001-01-01T00:00:00Z';
+  return {
+    id: entity.name,
+    receiver: entity.unit ?? entity.machine ?? '',
+    name: entity.action ?? 'juju-exec',
+    status: jujuTaskState(entity.state),
+    message: faultOf(entity)?.message ?? '',
+    enqueued: entity.createdAt,
+    started: entity.startedAt ?? never,
+    completed: entity.finishedAt ?? never,
   };
 }
 

@@ -8,23 +8,23 @@ import {
   unitAgentStatus,
   unitWorkloadStatus,
 } from '../../model/juju-status.js';
+import { type Formed, Topology } from '../../model/topology.js';
 import { type Delta, entitiesOf } from '../../model/view.js';
-import { charmUrl } from './deltas.js';
+import { charmUrl, relationKey } from './deltas.js';
 import { JUJU_VERSION } from './rpc.js';
 
 /** The reply to `Client.FullStatus`, which spells things unlike both the deltas and the CLI's `status`. */
 export function fullStatus(snapshot: Delta[], name: string, now: Date): object {
-  const units = new Map<string, UnitEntity[]>();
-  for (const each of entitiesOf(snapshot, 'unit'))
-    if (!units.get(each.application)?.push(each)) units.set(each.application, [each]);
+  const topology = new Topology(snapshot);
   const machines = entitiesOf(snapshot, 'machine').filter(({ id }) => id !== undefined);
   const applications = entitiesOf(snapshot, 'application');
+  const subordinates = new Set(applications.flatMap(({ name, subordinate }) => (subordinate ? name : [])));
   const available = status({ current: 'available', message: '', since: now.toISOString() });
   return {
     model: { name, type: 'iaas', version: JUJU_VERSION, 'model-status': available },
     machines: Object.fromEntries(machines.map((each) => [each.id ?? '', machine(each)])),
-    applications: Object.fromEntries(applications.map((each) => [each.name, application(each, units.get(each.name))])),
-    relations: [],
+    applications: Object.fromEntries(applications.map((each) => [each.name, application(each, topology)])),
+    relations: topology.relations.map((each) => relation(each, subordinates, now)),
     offers: {},
     'remote-applications': {},
     'controller-timestamp': now.toISOString(),
@@ -60,7 +60,8 @@ function machine(entity: MachineEntity): object {
   };
 }
 
-function application(entity: ApplicationEntity, units: UnitEntity[] = []): object {
+function application(entity: ApplicationEntity, topology: Topology): object {
+  const related = topology.sidesOf(entity.name).map(([endpoint, sides]) => [endpoint, sides.map((side) => side.related)] as const);
   return {
     charm: charmUrl(entity),
     'charm-rev': 0,
@@ -69,20 +70,37 @@ function application(entity: ApplicationEntity, units: UnitEntity[] = []): objec
     life: entity.deleting ? 'dying' : '',
     status: status(applicationStatus(entity)),
     'workload-version': entity.version ?? '',
-    relations: {},
-    'subordinate-to': [],
-    units: Object.fromEntries(units.map((each) => [each.jujuName, unit(each)])),
+    relations: Object.fromEntries(related),
+    'subordinate-to': topology.principalsOf(entity),
+    units: units(topology.unitsOf(entity.name), topology),
   };
 }
 
-function unit(entity: UnitEntity): object {
+function relation(formed: Formed, subordinates: Set<string>, now: Date): object {
+  const { id, scope, ends, dying, message } = formed;
+  return {
+    id,
+    key: relationKey(formed),
+    interface: formed.interface,
+    scope,
+    endpoints: ends.map(({ application, endpoint: name, role }) => ({ application, name, role, subordinate: subordinates.has(application) })),
+    status: status({ current: dying ? 'broken' : 'joined', message, since: now.toISOString() }),
+  };
+}
+
+function units(entities: UnitEntity[], topology: Topology): object {
+  return Object.fromEntries(entities.map((each) => [each.jujuName, unit(each, topology)]));
+}
+
+function unit(entity: UnitEntity, topology: Topology): object {
   return {
     'agent-status': status(unitAgentStatus(entity), { deleting: entity.deleting }),
     'workload-status': status(unitWorkloadStatus(entity)),
     'workload-version': entity.version ?? '',
     machine: entity.machineId ?? '',
     'public-address': entity.address ?? '',
-    'opened-ports': [],
-    subordinates: {},
+    'opened-ports': entity.ports ?? [],
+    leader: entity.leader,
+    subordinates: units(topology.subordinatesOf(entity), topology),
   };
 }

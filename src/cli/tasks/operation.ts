@@ -1,0 +1,96 @@
+import { randomBytes } from 'node:crypto';
+import pMap from 'p-map';
+import { cliLabels } from '../../api/cli-marks.js';
+import { conditionOf, holds } from '../../api/resource.js';
+import { type Task, taskKind, type TaskSpec } from '../../api/task.js';
+import { ignoring } from '../../kube/errors.js';
+import { listAll } from '../change/model.js';
+import { causeOf, noOperator, patienceMs, poll } from '../change/observe.js';
+import { say } from '../change/terminal.js';
+import type { OpenModel } from '../open-model.js';
+import type { Target } from './targets.js';
+
+export const CALLS_AT_ONCE = 16;
+/** A task that is held up for less than this says nothing about it. */
+const QUIET_MS = 2000;
+
+export function hasEnded(task: Task): boolean {
+  return holds(task, 'Ready') || holds(task, 'Stalled');
+}
+
+export function isInvalid(task: Task): boolean {
+  return conditionOf(task, 'Ready')?.reason === 'InvalidTask';
+}
+
+/** Asks for this very Task, never a later one of its name. Gives nothing if it has gone. */
+export function requestCancel({ client }: OpenModel, { metadata }: Task): Promise<Task | undefined> {
+  const patch = { metadata: { uid: metadata.uid }, spec: { cancel: true } };
+  return client.patch(taskKind, metadata, patch).catch(ignoring(404, 409));
+}
+
+/** The Tasks that one `run` or `exec` makes. */
+export class Operation {
+  readonly #id = randomBytes(4).toString('hex');
+  /** By the title of their targets, as last seen. */
+  readonly tasks = new Map<string, Task>();
+
+  constructor(private readonly model: OpenModel) {}
+
+  async start(targets: Target[], work: TaskSpec): Promise<void> {
+    const { client, namespace } = this.model;
+    const labels = { [cliLabels.operation]: this.#id };
+    const create = async ({ title, spec }: Target, index: number): Promise<void> => {
+      const name = targets.length === 1 ? this.#id : `${this.#id}-${index}`;
+      const manifest = { metadata: { namespace, name, labels }, spec: { ...spec, ...work } };
+      this.tasks.set(title, await client.create(taskKind, manifest));
+    };
+    for (const [index, target] of targets.entries()) await create(target, index);
+  }
+
+  /** Waits until each task `isDone`, time is up or `stop` aborts. Says whether they are done. */
+  async follow(isDone: (task: Task) => boolean, timeoutMs: number, stop?: AbortSignal): Promise<boolean> {
+    const startedAt = performance.now();
+    const said = new Set<string>();
+    const open = (): [string, Task][] => [...this.tasks].filter(([, task]) => !isDone(task));
+    await poll(async () => {
+      await this.#refresh();
+      const waitedMs = performance.now() - startedAt;
+      const [title, task] = open()[0] ?? [];
+      if (!task || stop?.aborted) return true;
+      if (waitedMs > patienceMs() && task.status.observedGeneration < 0)
+        throw noOperator(this.model, 'the task is cancelled');
+      const line = `Waiting for task ${task.metadata.name} on ${title}: ${causeOf(task)}`;
+      if (waitedMs > QUIET_MS && !said.has(line)) say(line);
+      if (waitedMs > QUIET_MS) said.add(line);
+      return false;
+    }, timeoutMs);
+    return open().length === 0;
+  }
+
+  /** Asks for those that have not ended to be cancelled, and gives their names. */
+  async cancel(): Promise<string[]> {
+    const open = [...this.tasks.values()].filter((task) => !hasEnded(task));
+    await pMap(open, (task) => requestCancel(this.model, task), { concurrency: CALLS_AT_ONCE });
+    return open.map(({ metadata }) => metadata.name);
+  }
+
+  /** Deletes the tasks that the operator refused, and gives the cause for the first. */
+  async dropInvalid(): Promise<string | undefined> {
+    const invalid = [...this.tasks].filter(([, task]) => isInvalid(task));
+    for (const [title, task] of invalid) {
+      await this.model.client.delete(taskKind, task).catch(ignoring(404, 409));
+      this.tasks.delete(title);
+    }
+    return invalid.map(([title, task]) => `${title}: ${causeOf(task)}`)[0];
+  }
+
+  async #refresh(): Promise<void> {
+    const listed = await listAll(this.model, taskKind, `${cliLabels.operation}=${this.#id}`);
+    const latest = new Map(listed.map((task) => [task.metadata.uid, task]));
+    for (const [title, { metadata }] of this.tasks) {
+      const task = latest.get(metadata.uid);
+      if (!task) throw new Error(`task ${metadata.name} was deleted before its result could be read`);
+      this.tasks.set(title, task);
+    }
+  }
+}

@@ -1,0 +1,87 @@
+import { stripVTControlCharacters } from 'node:util';
+import { stringify } from 'yaml';
+import { z } from 'zod';
+import { RESULT_KEY, type Task } from '../../api/task.js';
+import { secretKind, secretText } from '../../kube/objects.js';
+import { unitNameOf } from '../../model/entities.js';
+import { jujuTaskState } from '../../model/juju-status.js';
+import { TaskResult } from '../../protocol/requests.js';
+import { find } from '../change/model.js';
+import { causeOf } from '../change/observe.js';
+import { print, say } from '../change/terminal.js';
+import { toJson, wallTime } from '../history/output.js';
+import type { OpenModel } from '../open-model.js';
+
+export interface FormatFlags {
+  format: 'plain' | 'json' | 'yaml';
+  utc?: boolean;
+}
+
+export interface Report {
+  task: Task;
+  /** Absent until it has ended, and if it ended before it ran. */
+  result?: TaskResult | undefined;
+}
+
+const Stored = z.object({ result: TaskResult.optional() });
+
+export async function reportOf(model: OpenModel, task: Task): Promise<Report> {
+  const name = task.status.resultRef?.name;
+  if (name === undefined) return { task };
+  const secret = await find(model, secretKind, name);
+  try {
+    return { task, result: Stored.parse(JSON.parse((secret && secretText(secret)[RESULT_KEY]) ?? '')).result };
+  } catch (cause) {
+    const what = `task ${task.metadata.name} is ${jujuTaskState(task.status.state)}`;
+    throw new Error(`${what}, but the Secret ${name} with its result is missing or damaged`, { cause });
+  }
+}
+
+export function hasSucceeded({ task: { status } }: Report): boolean {
+  return status.state === 'Completed' && !status.exitCode;
+}
+
+/** The shape of a task in Juju's JSON and YAML. */
+export function taskDocument(report: Report, { utc }: FormatFlags): object {
+  const { metadata, spec, status } = report.task;
+  const { results, exitCode, stdout, stderr } = report.result ?? {};
+  return {
+    id: metadata.name,
+    status: jujuTaskState(status.state),
+    unit: spec?.unitRef && unitNameOf(spec.unitRef.name),
+    machine: spec?.machineRef?.name,
+    message: messageIn(report),
+    log: report.result?.log.length ? logOf(report, utc) : undefined,
+    results: results && { ...results, 'return-code': exitCode, stdout: stdout || undefined, stderr: stderr || undefined },
+    timing: { enqueued: metadata.creationTimestamp, started: status.startedAt, completed: status.finishedAt },
+  };
+}
+
+/** As YAML 1.1, so that its many readers take a result such as `yes` or `010` for the string that it is. */
+export function printDocument(document: object, format: FormatFlags['format']): Promise<void> {
+  return print(format === 'json' ? toJson(document) : harmless(stringify(document, { version: '1.1', lineWidth: 0 })));
+}
+
+/** Results and stdout go to stdout; the log, stderr and any failure to stderr. */
+export async function printPlain(report: Report, { utc }: FormatFlags): Promise<void> {
+  const { results = {}, stdout = '', stderr = '' } = report.result ?? {};
+  logOf(report, utc).forEach(say);
+  if (Object.keys(results).length > 0) await printDocument(results, 'yaml');
+  await print(harmless(stdout));
+  process.stderr.write(harmless(stderr, process.stderr).replace(/[^\n]$/, '$&\n'));
+  const message = messageIn(report);
+  if (message) say(`Task ${report.task.metadata.name} ${jujuTaskState(report.task.status.state)}: ${message}`);
+}
+
+function messageIn({ task, result }: Report): string | undefined {
+  return result?.message ?? (task.status.state === 'Completed' ? undefined : causeOf(task));
+}
+
+function logOf({ result }: Report, utc = false): string[] {
+  return (result?.log ?? []).map(({ time, message }) => `${wallTime(time, utc).slice(0, 19)} ${message}`);
+}
+
+/** A pipe gets the output as it was. A terminal gets no commands. */
+function harmless(text: string, stream: NodeJS.WriteStream = process.stdout): string {
+  return stream.isTTY ? stripVTControlCharacters(text).replace(/(?![\n\t])\p{Cc}/gu, '') : text;
+}

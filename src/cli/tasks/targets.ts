@@ -1,0 +1,71 @@
+import { type Machine, machineKind } from '../../api/machine.js';
+import type { TaskSpec } from '../../api/task.js';
+import { jujuName, numberOf, type Unit } from '../../api/unit.js';
+import { messageOf } from '../../kube/errors.js';
+import { isDeleting } from '../../kube/objects.js';
+import { getApplication, getMachines, getUnits, listAll, unitsOf } from '../change/model.js';
+import { poll } from '../change/observe.js';
+import type { OpenModel } from '../open-model.js';
+
+export interface Target {
+  /** Such as `web/0`, or a machine's id. */
+  title: string;
+  spec: Pick<TaskSpec, 'unitRef' | 'machineRef'>;
+}
+
+export interface TargetFlags {
+  all?: boolean;
+  application?: string[];
+  unit?: string[];
+  machine?: string[];
+}
+
+/** jubilant tells a task that could not start from other errors by the words "task failed", with no output. */
+export function notStarted(cause: unknown): Error {
+  return new Error(`task failed to start: ${messageOf(cause)}`, { cause });
+}
+
+export async function findTargets(model: OpenModel, flags: TargetFlags): Promise<Target[]> {
+  const machines = flags.all
+    ? (await listAll(model, machineKind)).filter((machine) => !isDeleting(machine))
+    : await getMachines(model, flags.machine ?? []);
+  const units = await findUnits(model, flags).catch((error: Error) => {
+    throw error.name === 'ApiError' ? error : notStarted(error);
+  });
+  const targets = new Map([...machines.map(onMachine), ...units.map(onUnit)].map((each) => [each.title, each]));
+  if (targets.size === 0) throw notStarted(`there is nothing to run it on; see billet status -m ${model.namespace}`);
+  return [...targets.values()];
+}
+
+async function findUnits(model: OpenModel, { unit = [], application = [] }: TargetFlags): Promise<Unit[]> {
+  const named = await getUnits(model, await Promise.all(unit.map((name) => resolveLeader(model, name))));
+  const members = await Promise.all(
+    application.map(async (name) => {
+      await getApplication(model, name);
+      return (await unitsOf(model, name)).filter((each) => !isDeleting(each)).sort((a, b) => numberOf(a) - numberOf(b));
+    }),
+  );
+  return [...named, ...members.flat()];
+}
+
+/** Turns `web/leader` into that unit's name, waiting out an election. Any other name stays as it is. */
+export async function resolveLeader(model: OpenModel, name: string): Promise<string> {
+  const application = /^(.+)\/leader$/.exec(name)?.[1];
+  if (application === undefined) return name;
+  let leader: string | undefined;
+  await poll(async () => {
+    const { status } = await getApplication(model, application);
+    leader = status.leader;
+    return leader !== undefined || status.replicas === 0;
+  });
+  if (leader === undefined) throw new Error(`"${application}" has no leader; see billet why ${application}`);
+  return leader;
+}
+
+function onUnit(unit: Unit): Target {
+  return { title: jujuName(unit), spec: { unitRef: { name: unit.metadata.name } } };
+}
+
+function onMachine({ metadata: { name }, status }: Machine): Target {
+  return { title: status.id ?? name, spec: { machineRef: { name } } };
+}
