@@ -16,6 +16,8 @@ const SPECS = {
   machine: {},
   application: { charmRef: { name: 'test' }, config: { password: 'hunter2' } },
   unit: { incarnation: 'a', machineRef: { name: 'box' } },
+  relation: { endpoints: [{ application: 'web' }, { application: 'db' }] },
+  task: { unitRef: { name: 'web-0' }, action: 'a', params: { password: 'hunter2' }, command: 'echo hunter2' },
 };
 
 function put(view: ModelView, kind: EntityKind, name: string, status: object = {}, metadata: object = {}) {
@@ -52,6 +54,15 @@ describe('the view', () => {
       'change web-0',
     ]);
     expect(view.get('unit', 'web-0')?.machineId).toBeUndefined();
+  });
+
+  it('tells of the old leader before the new one', () => {
+    const view = new ModelView();
+    for (const name of ['web-0', 'web-1', 'web-2']) put(view, 'unit', name);
+    put(view, 'application', 'web', { leader: 'web/2' });
+    const deltas = put(view, 'application', 'web', { leader: 'web/0' });
+    expect(summary(deltas)).toEqual(['change web', 'change web-2', 'change web-0']);
+    expect(view.get('unit', 'web-0')?.leader).toBe(true);
   });
 });
 
