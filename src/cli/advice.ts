@@ -141,7 +141,10 @@ export function adviceFor(chain: Subject[]): Advice[] {
     case 'QuotaExceeded':
       if (root.kind === 'Charm')
         return [
-          { purpose: 'uploads have reached their cap, so delete those that no one needs', command: 'kubectl get bcharm -A' },
+          {
+            purpose: 'uploads have reached their cap, so delete those that no one needs',
+            command: 'kubectl get bcharm -A',
+          },
           edit('or serve this charm over HTTP, and give its url and sha256'),
         ];
       return [edit('raise the limit, here or with your cloud', cloud), ask('then try again now', annotations.retry)];

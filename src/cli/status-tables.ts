@@ -66,7 +66,8 @@ function unitsIn(applications: StatusDocument['applications']): { name: string; 
 
 function applicationRows({ applications }: StatusDocument): Cell[][] {
   const agents = new Map(Object.keys(applications).map((name): [string, string[]] => [name, []]));
-  for (const { name, unit } of unitsIn(applications)) agents.get(name.split('/')[0] ?? '')?.push(unit['juju-status'].current);
+  for (const { name, unit } of unitsIn(applications))
+    agents.get(name.split('/')[0] ?? '')?.push(unit['juju-status'].current);
   return [
     ['App', 'Version', 'Status', 'Scale', 'Charm', 'Channel', 'Rev', 'Exposed', 'Message'],
     ...Object.entries(applications).map(([name, application]) => [

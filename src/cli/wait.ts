@@ -57,7 +57,9 @@ function judge(snapshot: Delta[], names: string[], namespace: string): Progress 
   const targets = names.map((name) => {
     const found = findNamed(snapshot, name);
     if (found) return found;
-    throw new Error(`no application, unit, machine, relation or task is called "${name}"; see billet status -m ${namespace}`);
+    throw new Error(
+      `no application, unit, machine, relation or task is called "${name}"; see billet status -m ${namespace}`,
+    );
   });
   return progressOf(snapshot, names.length > 0 ? targets : snapshot.filter(isDeclared));
 }

@@ -30,7 +30,14 @@ async function readModel(client: Client, namespace: string): Promise<ModelObject
   const list = async <T extends KubeObject>(kind: Kind<T>): Promise<T[]> =>
     (await client.list(kind, { namespace })).items;
   const [Application, Unit, Machine, Cloud, Charm, Relation, Task] = await Promise.all([
-    list(applicationKind), list(unitKind), list(machineKind), list(cloudKind), list(charmKind), list(relationKind), list(taskKind)]);
+    list(applicationKind),
+    list(unitKind),
+    list(machineKind),
+    list(cloudKind),
+    list(charmKind),
+    list(relationKind),
+    list(taskKind),
+  ]);
   return { Application, Unit, Machine, Cloud, Charm, Relation, Task };
 }
 

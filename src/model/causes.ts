@@ -68,7 +68,9 @@ function awaitedBy(model: ModelObjects, subject: Subject): Subject | undefined {
     case 'Relation': {
       if (reason === 'InvalidRelation' || reason === 'ApplicationNotFound') return undefined;
       const ends = subject.object.spec?.endpoints ?? [];
-      return unready('Unit', namedUnit) ?? ends.map(({ application }) => unready('Application', application)).find(Boolean);
+      return (
+        unready('Unit', namedUnit) ?? ends.map(({ application }) => unready('Application', application)).find(Boolean)
+      );
     }
     case 'Task':
       return awaitedByTask(model, subject.object);

@@ -51,7 +51,9 @@ export function findNamed(snapshot: Delta[], name: string): Delta | undefined {
   const called = snapshot.filter(
     (each) => each.name === name || displayName(each) === name || (each.kind === 'machine' && each.entity.id === name),
   );
-  return ['application', 'unit', 'machine', 'relation', 'task'].map((kind) => called.find((each) => each.kind === kind)).find(Boolean);
+  return ['application', 'unit', 'machine', 'relation', 'task']
+    .map((kind) => called.find((each) => each.kind === kind))
+    .find(Boolean);
 }
 
 /** How far `targets` are from Ready. */

@@ -168,7 +168,9 @@ function relationDocument({ relation, related }: Side): RelationDocument {
 }
 
 function unitDocuments(units: UnitEntity[], topology: Topology): Record<string, UnitDocument> | undefined {
-  return units.length > 0 ? inNaturalOrder(units.map((unit) => [unit.jujuName, unitDocument(unit, topology)])) : undefined;
+  return units.length > 0
+    ? inNaturalOrder(units.map((unit) => [unit.jujuName, unitDocument(unit, topology)]))
+    : undefined;
 }
 
 function unitDocument(unit: UnitEntity, topology: Topology): UnitDocument {

@@ -13,9 +13,14 @@ export function filterSnapshot(snapshot: Delta[], patterns: string[]): Delta[] {
   const matching = everyUnit.filter((unit) =>
     matches(unit.name, unit.jujuName, unit.application, unit.machineId, unit.machine),
   );
-  const [named, principals] = [new Set(matching.map(({ jujuName }) => jujuName)), new Set(matching.map(({ principal }) => principal))];
+  const [named, principals] = [
+    new Set(matching.map(({ jujuName }) => jujuName)),
+    new Set(matching.map(({ principal }) => principal)),
+  ];
   const units = new Set(
-    everyUnit.filter(({ jujuName, principal = '' }) => named.has(jujuName) || named.has(principal) || principals.has(jujuName)),
+    everyUnit.filter(
+      ({ jujuName, principal = '' }) => named.has(jujuName) || named.has(principal) || principals.has(jujuName),
+    ),
   );
   const applications = new Set([...units].map(({ application }) => application));
   const machines = new Set([...units].map(({ machine }) => machine));

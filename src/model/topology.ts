@@ -86,7 +86,9 @@ export class Topology {
 
   principalsOf({ name, subordinate }: ApplicationEntity): string[] {
     const sides = subordinate ? this.sidesOf(name).flatMap(([, each]) => each) : [];
-    return [...new Set(sides.flatMap(({ relation, related }) => (relation.scope === 'container' ? related : [])))].sort();
+    return [
+      ...new Set(sides.flatMap(({ relation, related }) => (relation.scope === 'container' ? related : []))),
+    ].sort();
   }
 }
 

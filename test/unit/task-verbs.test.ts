@@ -31,7 +31,14 @@ test('old tasks expire by whole operations, and never while one runs or has just
   const task = (operation: string, minutesAgo: number, type = 'Ready') => {
     const time = new Date(-minutesAgo * 60_000).toISOString();
     const labels = { [cliLabels.operation]: operation };
-    const condition = { type, status: 'True', reason: '', message: '', observedGeneration: 1, lastTransitionTime: time };
+    const condition = {
+      type,
+      status: 'True',
+      reason: '',
+      message: '',
+      observedGeneration: 1,
+      lastTransitionTime: time,
+    };
     const status = { finishedAt: time, conditions: [condition] };
     return taskKind.parse({ metadata: { name: operation, uid: '', resourceVersion: '', labels }, status });
   };

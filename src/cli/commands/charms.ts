@@ -138,7 +138,9 @@ function addSecretChanges(program: Command): void {
     .description('stop applications from reading a secret')
     .argument('<secret>', SECRET)
     .argument('<application,...>')
-    .action(async (id: string, names: string, flags: ModelFlags) => (await load()).revokeSecret(id, list(names), flags));
+    .action(async (id: string, names: string, flags: ModelFlags) =>
+      (await load()).revokeSecret(id, list(names), flags),
+    );
 
   withModel(program.command('remove-secret'))
     .description('revoke a secret, and delete it with all its revisions')

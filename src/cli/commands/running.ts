@@ -38,6 +38,9 @@ export function addRunningCommands(program: Command): void {
 
   withModel(program.command('why'))
     .description('follow an object to the root cause of its state, and say what would help')
-    .argument('<name>', 'an Application, Unit, Machine, Cloud, Charm, Relation or Task: web, web/0, box, 0, bcloud/default')
+    .argument(
+      '<name>',
+      'an Application, Unit, Machine, Cloud, Charm, Relation or Task: web, web/0, box, 0, bcloud/default',
+    )
     .action(async (name: string, flags: ModelFlags) => (await import('../why.js')).why(name, flags));
 }

@@ -103,7 +103,9 @@ export async function removeSecret(id: string, flags: ModelFlags & { revision?: 
 
 async function requireFreeName(model: OpenModel, name: string): Promise<void> {
   if (!/^[a-z]([a-z0-9-]{0,61}[a-z0-9])?$/.test(name))
-    throw new Error("a secret's name has up to 63 lower-case letters, digits and inner hyphens, and begins with a letter");
+    throw new Error(
+      "a secret's name has up to 63 lower-case letters, digits and inner hyphens, and begins with a letter",
+    );
   if (await findSecret(model, name))
     throw new Error(`a secret called "${name}" already exists; choose another name, or use billet update-secret`);
 }
@@ -133,7 +135,9 @@ async function deleteAll({ client }: OpenModel, secrets: Secret[]): Promise<void
 
 async function readersOf(model: OpenModel, secret: string): Promise<string[]> {
   const applications = await listAll(model, applicationKind);
-  return applications.flatMap((each) => (!isDeleting(each) && grantsOf(each).includes(secret) ? each.metadata.name : []));
+  return applications.flatMap((each) =>
+    !isDeleting(each) && grantsOf(each).includes(secret) ? each.metadata.name : [],
+  );
 }
 
 function revoke(model: OpenModel, secret: string, applications: string[]): Promise<void> {

@@ -11,7 +11,8 @@ const BASE64 = /^[A-Za-z0-9+/]*={0,2}$/;
 export function readContent(pairs: string[], file: string | undefined): Record<string, string> {
   const given = pairs.map((pair): [string, string] => {
     const [, key, value] = /^([^=]+)=(.*)$/s.exec(pair) ?? [];
-    if (key === undefined || value === undefined) throw new Error('an argument is not key=value; quote a value with spaces');
+    if (key === undefined || value === undefined)
+      throw new Error('an argument is not key=value; quote a value with spaces');
     return [key, value];
   });
   const entries = [...(file === undefined ? [] : entriesIn(file)), ...given].map(([key, value]) => decode(key, value));
@@ -33,10 +34,12 @@ function entriesIn(file: string): [string, string][] {
 
 function decode(spelling: string, value: string): [string, Buffer] {
   const [, key, form] = /^([a-zA-Z0-9][\w.-]{0,252})(?:#(base64|file))?$/.exec(spelling) ?? [];
-  if (key === undefined) throw new Error('a key may have letters, digits, "-", "_" and ".", and end in #base64 or #file');
+  if (key === undefined)
+    throw new Error('a key may have letters, digits, "-", "_" and ".", and end in #base64 or #file');
   if (form === undefined) return [key, Buffer.from(value)];
   if (form === 'base64') {
-    if (!BASE64.test(value.replace(/\s/g, ''))) throw new Error(`the value of "${key}" is not base64; leave out #base64`);
+    if (!BASE64.test(value.replace(/\s/g, '')))
+      throw new Error(`the value of "${key}" is not base64; leave out #base64`);
     return [key, Buffer.from(value, 'base64')];
   }
   try {

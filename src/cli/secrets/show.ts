@@ -61,9 +61,21 @@ function secretDocument(secret: Secret, applications: Application[]): object {
   const { name, description, revision, updated } = infoOf(secret);
   const access = applications
     .filter((each) => grantsOf(each).includes(secret.metadata.name))
-    .map(({ metadata }) => ({ target: `application-${metadata.name}`, scope: `model-${metadata.namespace}`, role: 'view' }));
+    .map(({ metadata }) => ({
+      target: `application-${metadata.name}`,
+      scope: `model-${metadata.namespace}`,
+      role: 'view',
+    }));
   const created = secret.metadata.creationTimestamp;
-  return { revision, owner: OWNER, name, description, created, updated, access: access.length > 0 ? access : undefined };
+  return {
+    revision,
+    owner: OWNER,
+    name,
+    description,
+    created,
+    updated,
+    access: access.length > 0 ? access : undefined,
+  };
 }
 
 function revisionDocument(secret: Secret): object {

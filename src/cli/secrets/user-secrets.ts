@@ -66,7 +66,8 @@ export async function findSecret(model: OpenModel, text: string): Promise<Secret
   const id = idIn(text);
   const known = id === undefined ? await listUserSecrets(model, await listAll(model, applicationKind)) : [];
   const named = known.find((each) => infoOf(each).name === text);
-  const secret = named ?? (SecretId.safeParse(id ?? text).success ? await find(model, secretKind, id ?? text) : undefined);
+  const secret =
+    named ?? (SecretId.safeParse(id ?? text).success ? await find(model, secretKind, id ?? text) : undefined);
   return secret && !isInternal(secret) ? secret : undefined;
 }
 

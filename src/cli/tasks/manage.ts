@@ -21,7 +21,8 @@ export async function showTask(id: string, flags: ShowTaskFlags): Promise<void> 
   const report = await reportOf(model, await getTask(model, id));
   if (flags.format !== 'plain') return printDocument(taskDocument(report, flags), flags.format);
   await printPlain(report, flags);
-  if (report.task.status.state === 'Completed') say(`Task ${id} completed with exit code ${report.task.status.exitCode}`);
+  if (report.task.status.state === 'Completed')
+    say(`Task ${id} completed with exit code ${report.task.status.exitCode}`);
 }
 
 export async function cancelTask(ids: string[], flags: ModelFlags): Promise<void> {

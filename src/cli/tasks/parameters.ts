@@ -17,7 +17,8 @@ export function readParameters(pairs: string[], { params: file, stringArgs }: Pa
   for (const pair of pairs) {
     const [, key, value = ''] = /^([a-z0-9][\w-]*(?:\.[a-z0-9][\w-]*)*)=(.*)$/is.exec(pair) ?? [];
     // The argument is not quoted back: it may be a password that lost its key.
-    if (key === undefined) throw new Error('a parameter is not key=value or key.inner=value; quote a value with spaces');
+    if (key === undefined)
+      throw new Error('a parameter is not key=value or key.inner=value; quote a value with spaces');
     place(parameters, key.split('.'), stringArgs ? value : typed(key, value));
   }
   return parameters;

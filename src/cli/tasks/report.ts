@@ -52,7 +52,12 @@ export function taskDocument(report: Report, { utc }: FormatFlags): object {
     machine: spec?.machineRef?.name,
     message: messageIn(report),
     log: report.result?.log.length ? logOf(report, utc) : undefined,
-    results: results && { ...results, 'return-code': exitCode, stdout: stdout || undefined, stderr: stderr || undefined },
+    results: results && {
+      ...results,
+      'return-code': exitCode,
+      stdout: stdout || undefined,
+      stderr: stderr || undefined,
+    },
     timing: { enqueued: metadata.creationTimestamp, started: status.startedAt, completed: status.finishedAt },
   };
 }

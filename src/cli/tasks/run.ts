@@ -69,7 +69,8 @@ async function launch(where: TargetFlags, work: TaskSpec, flags: LaunchFlags): P
   if (refusal !== undefined) throw notStarted(refusal);
   if (failed.some(({ status }) => status.state === 'TimedOut'))
     throw new Error(`timed out after ${flags.wait}; give a longer --wait, or --background`);
-  if (failed[0]) throw new Error(`task failed${describeFailures(failed)}; see billet show-task ${failed[0].metadata.name}`);
+  if (failed[0])
+    throw new Error(`task failed${describeFailures(failed)}; see billet show-task ${failed[0].metadata.name}`);
 }
 
 function isAccepted({ status }: Task): boolean {

@@ -43,7 +43,10 @@ export function jujuEntities(delta: Delta): JujuEntity[] {
 
 /** Such as `web:db postgres:db`, with the requirer first. */
 export function relationKey({ ends }: Formed): string {
-  return ends.map(({ application, endpoint }) => `${application}:${endpoint}`).reverse().join(' ');
+  return ends
+    .map(({ application, endpoint }) => `${application}:${endpoint}`)
+    .reverse()
+    .join(' ');
 }
 
 export function charmUrl({ charmOrigin, charmName, charm = '' }: ApplicationEntity): string {

@@ -61,7 +61,9 @@ function machine(entity: MachineEntity): object {
 }
 
 function application(entity: ApplicationEntity, topology: Topology): object {
-  const related = topology.sidesOf(entity.name).map(([endpoint, sides]) => [endpoint, sides.map((side) => side.related)] as const);
+  const related = topology
+    .sidesOf(entity.name)
+    .map(([endpoint, sides]) => [endpoint, sides.map((side) => side.related)] as const);
   return {
     charm: charmUrl(entity),
     'charm-rev': 0,
@@ -83,7 +85,12 @@ function relation(formed: Formed, subordinates: Set<string>, now: Date): object 
     key: relationKey(formed),
     interface: formed.interface,
     scope,
-    endpoints: ends.map(({ application, endpoint: name, role }) => ({ application, name, role, subordinate: subordinates.has(application) })),
+    endpoints: ends.map(({ application, endpoint: name, role }) => ({
+      application,
+      name,
+      role,
+      subordinate: subordinates.has(application),
+    })),
     status: status({ current: dying ? 'broken' : 'joined', message, since: now.toISOString() }),
   };
 }
