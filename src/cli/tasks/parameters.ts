@@ -49,5 +49,6 @@ function place(map: Parameters, [key = '', ...inner]: string[], value: unknown):
   if (inner.length === 0) return void (map[key] = value);
   const old = map[key];
   const isMap = typeof old === 'object' && old !== null && !Array.isArray(old);
-  place((map[key] = isMap ? (old as Parameters) : {}), inner, value);
+  if (!isMap) map[key] = {};
+  place(map[key] as Parameters, inner, value);
 }
