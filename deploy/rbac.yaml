@@ -143,7 +143,7 @@ metadata:
   name: billet-viewer
 rules:
   - apiGroups: [billet.dev]
-    resources: [clouds, charms, machines, applications, units]
+    resources: [clouds, charms, machines, applications, units, relations, tasks]
     verbs: [get, list, watch]
   - apiGroups: ['']
     resources: [events]

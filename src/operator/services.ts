@@ -15,6 +15,8 @@ export function feedsOf({ resources }: World): Feeds {
     machine: source(resources.machines, resources.machinesIn),
     application: source(resources.applications, resources.applicationsIn),
     unit: source(resources.units, resources.unitsIn),
+    relation: source(resources.relations, resources.relationsIn),
+    task: source(resources.tasks, resources.tasksIn),
   });
 }
 
