@@ -41,6 +41,12 @@ test('applications are related and parted, and status shows leaders, ports, subo
   });
   const { stdout } = await model.billet(['status', '--relations']);
   expect(stdout).toMatch(/^web:juju-info +logs:host +juju-info +subordinate\nweb:ring +web:ring +ring +peer$/m);
+  expect((await json(model, 'show-unit', 'logs/0'))['logs/0']['relation-info']).toMatchObject([
+    {
+      endpoint: 'host',
+      'related-units': { 'web/0': { 'in-scope': true, data: { 'ingress-address': expect.any(String) } } },
+    },
+  ]);
   await refuses(model.billet(['remove-unit', 'logs/0', '--no-prompt']), 'is a subordinate');
   await refuses(model.billet(['add-unit', 'logs']), 'is a subordinate');
 

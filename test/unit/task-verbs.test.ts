@@ -39,7 +39,7 @@ test('old tasks expire by whole operations, and never while one runs or has just
       observedGeneration: 1,
       lastTransitionTime: time,
     };
-    const status = { finishedAt: time, conditions: [condition] };
+    const status = { finishedAt: type === 'Reconciling' ? undefined : time, conditions: [condition] };
     return taskKind.parse({ metadata: { name: operation, uid: '', resourceVersion: '', labels }, status });
   };
   const expired = (...tasks: ReturnType<typeof task>[]) => expiredTasks(tasks, 0).map(({ metadata }) => metadata.name);

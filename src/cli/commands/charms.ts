@@ -5,6 +5,7 @@ import type { TrustFlags } from '../change/trust.js';
 import type { ModelFlags } from '../open-model.js';
 import type { ContentFlags, UpdateSecretFlags } from '../secrets/change.js';
 import type { SecretsFlags, ShowSecretFlags } from '../secrets/show.js';
+import type { ShowUnitFlags } from '../show-unit.js';
 import type { ShowTaskFlags } from '../tasks/manage.js';
 import type { ExecFlags, RunFlags } from '../tasks/run.js';
 import { format, list, refusing, wholeNumber, withModel } from './options.js';
@@ -41,6 +42,15 @@ function addRelationCommands(program: Command): void {
     .action(async (one: string, other: string | undefined, flags: RemoveRelationFlags) =>
       (await import('../change/relations.js')).removeRelation(other === undefined ? [one] : [one, other], flags),
     );
+
+  withModel(program.command('show-unit'))
+    .description("print a unit's details, and the data of its relations")
+    .argument('<unit...>', 'such as web/0 or web/leader')
+    .addOption(format('yaml', 'json'))
+    .option('--endpoint <name>', 'only the relations of this endpoint')
+    .option('--related-unit <unit>', 'only the data of this related unit')
+    .option('--app', 'only the data of applications')
+    .action(async (names: string[], flags: ShowUnitFlags) => (await import('../show-unit.js')).showUnit(names, flags));
 }
 
 function printingTasks(command: Command): Command {

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import pMap from 'p-map';
 import { cliLabels } from '../../api/cli-marks.js';
-import { conditionOf, holds } from '../../api/resource.js';
+import { conditionOf } from '../../api/resource.js';
 import { type Task, taskKind, type TaskSpec } from '../../api/task.js';
 import { ignoring } from '../../kube/errors.js';
 import { listAll } from '../change/model.js';
@@ -14,8 +14,12 @@ export const CALLS_AT_ONCE = 16;
 /** A task that is held up for less than this says nothing about it. */
 const QUIET_MS = 2000;
 
+/** Or it never will run. A task that waits for a Stalled machine may yet. */
 export function hasEnded(task: Task): boolean {
-  return holds(task, 'Ready') || holds(task, 'Stalled');
+  const reason = conditionOf(task, 'Ready')?.reason ?? '';
+  return (
+    task.status.finishedAt !== undefined || isInvalid(task) || ['RecordMissing', 'RecordUnusable'].includes(reason)
+  );
 }
 
 export function isInvalid(task: Task): boolean {
