@@ -141,13 +141,13 @@ function addSecretChanges(program: Command): void {
   withModel(program.command('grant-secret'))
     .description('let applications read a secret')
     .argument('<secret>', `${SECRET}, or the name of any Secret in the namespace`)
-    .argument('<application,...>')
+    .argument('<applications>', 'with commas between them')
     .action(async (id: string, names: string, flags: ModelFlags) => (await load()).grantSecret(id, list(names), flags));
 
   withModel(program.command('revoke-secret'))
     .description('stop applications from reading a secret')
     .argument('<secret>', SECRET)
-    .argument('<application,...>')
+    .argument('<applications>', 'with commas between them')
     .action(async (id: string, names: string, flags: ModelFlags) =>
       (await load()).revokeSecret(id, list(names), flags),
     );
