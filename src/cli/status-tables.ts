@@ -76,7 +76,7 @@ function applicationRows({ applications }: StatusDocument): Cell[][] {
       application['application-status'],
       scaleOf(agents.get(name)),
       application['charm-name'],
-      '',
+      application['charm-channel'],
       String(application['charm-rev']),
       application.exposed ? 'yes' : 'no',
       withLife(application.life, application['application-status'].message),

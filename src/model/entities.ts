@@ -55,6 +55,9 @@ export interface ApplicationEntity extends Identity, Provisioning, Having<Applic
   charm?: string;
   charmName?: string;
   charmOrigin?: CharmEntity['origin'];
+  /** For a charm from Charmhub. */
+  charmChannel?: string;
+  charmRevision?: number;
   wantedReplicas?: number;
   exposed: boolean;
 }
@@ -101,7 +104,7 @@ export interface Entities {
  * machine's lock costs nothing for each of its units.
  */
 export interface Lent {
-  charm: Pick<ApplicationEntity, 'charmName' | 'charmOrigin'>;
+  charm: Pick<ApplicationEntity, 'charmName' | 'charmOrigin' | 'charmChannel' | 'charmRevision'>;
   machine: Pick<UnitEntity, 'machineId' | 'address'>;
   application: Pick<ApplicationEntity, 'leader'>;
 }
@@ -109,7 +112,12 @@ export interface Lent {
 export type Borrow = <Kind extends keyof Lent>(kind: Kind, name: string | undefined) => Lent[Kind] | undefined;
 
 export const lenders: { [Kind in EntityKind]?: (object: Objects[Kind]) => Lent[Kind & keyof Lent] } = {
-  charm: (charm) => ({ charmName: charm.status.name, charmOrigin: originOf(charm) }),
+  charm: (charm) => ({
+    charmName: charm.status.name,
+    charmOrigin: originOf(charm),
+    charmChannel: charm.spec?.charmhub?.channel,
+    charmRevision: charm.status.charmhub?.revision,
+  }),
   machine: ({ status }) => ({ machineId: status.id, address: status.instance?.addresses?.[0] }),
   application: ({ status }) => ({ leader: status.leader }),
 };

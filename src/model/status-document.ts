@@ -59,6 +59,7 @@ export interface ApplicationDocument {
   'charm-origin': string;
   'charm-name': string;
   'charm-rev': number;
+  'charm-channel'?: string;
   exposed: boolean;
   life?: 'dying';
   'application-status': StatusField;
@@ -150,7 +151,8 @@ function applicationDocument(name: string, topology: Topology, application?: App
     base: application && baseOf(application),
     'charm-origin': application?.charmOrigin ?? 'local',
     'charm-name': application?.charmName ?? application?.charm ?? '',
-    'charm-rev': 0,
+    'charm-rev': application?.charmRevision ?? 0,
+    'charm-channel': application?.charmChannel,
     exposed: application?.exposed ?? false,
     life: application && dying(application),
     'application-status': application

@@ -3,6 +3,7 @@ import { conditionOf } from '../../api/resource.js';
 import { ignoring } from '../../kube/errors.js';
 import type { OpenModel } from '../open-model.js';
 import type { ApplicationPlan } from './application-plan.js';
+import { updateStatusSecondsOf } from './model-config.js';
 import { causeOf, observed } from './observe.js';
 import { storeCharm } from './store-charm.js';
 
@@ -17,7 +18,8 @@ export async function storeFiles(model: OpenModel, { charm, uploads }: Applicati
 
 export async function createApplication(model: OpenModel, plan: ApplicationPlan): Promise<Application> {
   const { name } = plan;
-  const spec = { charmRef: { name: await storeFiles(model, plan) }, ...plan.spec };
+  const updateStatusSeconds = await updateStatusSecondsOf(model);
+  const spec = { charmRef: { name: await storeFiles(model, plan) }, updateStatusSeconds, ...plan.spec };
   const manifest = { metadata: { name, namespace: model.namespace }, spec };
   const created = await model.client.create(applicationKind, manifest).catch(ignoring(409));
   if (!created) throw nameTaken(name, false);

@@ -49,8 +49,8 @@ export function relationKey({ ends }: Formed): string {
     .join(' ');
 }
 
-export function charmUrl({ charmOrigin, charmName, charm = '' }: ApplicationEntity): string {
-  return `${charmOrigin === 'charmhub' ? 'ch' : 'local'}:${charmName ?? charm}-0`;
+export function charmUrl({ charmOrigin, charmName, charmRevision = 0, charm = '' }: ApplicationEntity): string {
+  return `${charmOrigin === 'charmhub' ? 'ch' : 'local'}:${charmName ?? charm}-${charmRevision}`;
 }
 
 function status(spelled: JujuStatus, version = ''): object {

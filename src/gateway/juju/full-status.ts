@@ -66,7 +66,8 @@ function application(entity: ApplicationEntity, topology: Topology): object {
     .map(([endpoint, sides]) => [endpoint, sides.map((side) => side.related)] as const);
   return {
     charm: charmUrl(entity),
-    'charm-rev': 0,
+    'charm-rev': entity.charmRevision ?? 0,
+    'charm-channel': entity.charmChannel ?? '',
     base: baseOf(entity),
     exposed: entity.exposed,
     life: entity.deleting ? 'dying' : '',

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Application } from '../../../api/application.js';
 import { machineKind } from '../../../api/machine.js';
+import { labels } from '../../../api/names.js';
 import { relationName } from '../../../api/relation-name.js';
 import { relationKind } from '../../../api/relation.js';
 import type { End } from '../../../charm/bundle/relations.js';
@@ -45,9 +46,8 @@ export async function applyBundle(
     say(`Added machine ${name}`);
   }
   for (const endpoints of relations) {
-    await client
-      .create(relationKind, { metadata: { namespace, name: relationName(endpoints) }, spec: { endpoints } })
-      .catch(ignoring(409));
+    const metadata = { namespace, name: relationName(endpoints), labels: { [labels.deployed]: 'true' } };
+    await client.create(relationKind, { metadata, spec: { endpoints } }).catch(ignoring(409));
     say(`Related ${endpoints.map((end) => Object.values(end).join(':')).join(' and ')}`);
   }
   for (const application of written) {
