@@ -8,7 +8,7 @@ import { parse } from 'yaml';
 import { machineKind } from '../src/api/machine.js';
 import { API_VERSION } from '../src/api/names.js';
 import { findGateways } from '../src/gateway/directory.js';
-import { SYSTEM_NAMESPACE } from '../src/operator/operator.js';
+import { SYSTEM_NAMESPACE } from '../src/api/names.js';
 import { machine } from '../test/support/manifests.js';
 import type { Rig, Row } from './rig.js';
 

@@ -1,11 +1,10 @@
+import { JUJU_VERSION } from '../charm/juju-version.js';
 import { hookName } from './choice/event.js';
 import { localSecret } from './choice/secrets.js';
 import type { Layout } from './layout.js';
 import { lookUp } from './records.js';
 import type { ToolContext } from './tools/context.js';
 
-/** The Juju that billet behaves as. Charms pick features by it. */
-export const JUJU_VERSION = '3.6.0';
 const DEFAULT_PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin';
 
 export interface HookSetting {

@@ -1,7 +1,7 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
-import { JUJU_VERSION } from './environment.js';
+import { JUJU_VERSION } from '../charm/juju-version.js';
 import type { Layout } from './layout.js';
 import { quote } from './tools/script.js';
 

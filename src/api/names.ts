@@ -41,3 +41,7 @@ interface Annotated {
 export function isSet(object: Annotated | undefined, flag: 'forceDelete' | 'keepInstance' | 'paused'): boolean {
   return object?.metadata.annotations[annotations[flag]]?.toLowerCase() === 'true';
 }
+
+/** Where the operator keeps its own state, unless it is told otherwise; and the name of its Lease there. */
+export const SYSTEM_NAMESPACE = 'billet-system';
+export const LEASE_NAME = 'billet-operator';

@@ -13,6 +13,8 @@ export interface ConnectionOptions {
   context?: string | undefined;
 }
 
+export type UserCredentials = Pick<https.RequestOptions, 'cert' | 'key' | 'headers'>;
+
 export interface RawRequest {
   method: string;
   path: string;
@@ -66,6 +68,12 @@ export class Connection {
       headers: { ...(options.headers as http.OutgoingHttpHeaders), ...headers },
     });
     return request.end(body);
+  }
+
+  /** What the kubeconfig's user shows the API server, for a server that knows people as the cluster does. */
+  async userCredentials(): Promise<UserCredentials> {
+    const { cert, key, headers } = await this.#options();
+    return { cert, key, headers };
   }
 
   forgetCredentials(): void {

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { hostname } from 'node:os';
 import type { Logger } from 'pino';
+import { LEASE_NAME } from '../api/names.js';
 import { CharmStore } from '../artifacts/charm-store.js';
 import { Charmhub } from '../artifacts/charmhub.js';
 import { guardedDispatcher, parseNetworks } from '../artifacts/network-guard.js';
@@ -29,8 +30,6 @@ import { type Address, formatAddress } from './address.js';
 import { startUpkeep } from './gateway-upkeep.js';
 import { feedsOf, modelsOf } from './services.js';
 
-export const SYSTEM_NAMESPACE = 'billet-system';
-const LEASE_NAME = 'billet-operator';
 /** Well inside the time that a leader has to renew its Lease. */
 const LEASE_CALL_MS = 4000;
 /** A caller waits for these, and a stream goes on meanwhile. */

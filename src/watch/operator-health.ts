@@ -1,3 +1,4 @@
+import { LEASE_NAME, SYSTEM_NAMESPACE } from '../api/names.js';
 import { z } from 'zod';
 import type { Client } from '../kube/client.js';
 import { pause, systemClock } from '../kube/clock.js';
@@ -5,7 +6,6 @@ import { ignoring } from '../kube/errors.js';
 import { leaseKind } from '../kube/leader.js';
 import { ObjectMeta } from '../kube/objects.js';
 
-const LEASE_NAME = 'billet-operator';
 /** Longer than a leader takes to renew. */
 const LOOK_AGAIN_MS = 3000;
 
@@ -21,7 +21,7 @@ export class OperatorHealth {
   readonly #namespace: string;
   #seen: { renewTime: string; at: number } | undefined;
 
-  constructor(client: Client, systemNamespace = 'billet-system') {
+  constructor(client: Client, systemNamespace = SYSTEM_NAMESPACE) {
     this.#client = client;
     this.#namespace = systemNamespace;
   }

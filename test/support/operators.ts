@@ -4,11 +4,12 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { pino } from 'pino';
 import { Registry } from 'prom-client';
+import { SYSTEM_NAMESPACE } from '../../src/api/names.js';
 import { LOOPBACK_NETWORKS } from '../../src/artifacts/network-guard.js';
 import { Metrics } from '../../src/controllers/metrics.js';
 import type { Clock } from '../../src/kube/clock.js';
 import { Connection } from '../../src/kube/connection.js';
-import { runOperator, SYSTEM_NAMESPACE } from '../../src/operator/operator.js';
+import { runOperator } from '../../src/operator/operator.js';
 import { packagePath } from '../../src/operator/package-files.js';
 import type { ProviderFactory } from '../../src/providers/factory.js';
 

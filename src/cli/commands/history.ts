@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { SYSTEM_NAMESPACE } from '../../api/names.js';
 import type { DebugLogFlags } from '../history/debug-log.js';
 import type { EndpointFlags } from '../history/endpoint.js';
 import type { ShowLockFlags } from '../history/show-lock.js';
@@ -19,7 +20,7 @@ function count(flags: string, description: string, ...conflicts: string[]): Opti
 
 function viaGateway(command: Command, formats: string[], { countIsN = true } = {}): Command {
   return withModel(command, { countIsN })
-    .option('--system-namespace <name>', "where the gateway's address is published", 'billet-system')
+    .option('--system-namespace <name>', "where the gateway's address is published", SYSTEM_NAMESPACE)
     .addOption(new Option('--format <format>', 'how to print').choices(formats).default(formats[0]));
 }
 

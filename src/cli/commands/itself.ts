@@ -1,9 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { type Command, Option } from 'commander';
+import { JUJU_VERSION } from '../../charm/juju-version.js';
 import { packageVersion } from '../../operator/package-files.js';
-
-/** The release of Juju whose command line billet follows. */
-const JUJU_RELEASE = '3.6.0';
 
 export function addVersionCommand(program: Command): void {
   program
@@ -12,7 +10,7 @@ export function addVersionCommand(program: Command): void {
     .addOption(new Option('--format <format>', 'how to print').choices(['text', 'json', 'yaml']).default('text'))
     .option('--all', "print it as billet-version, with the Juju version that Juju's tools should assume")
     .action(({ format, all }: { format: string; all?: boolean }) => {
-      const version = `${JUJU_RELEASE}-billet-${process.arch === 'x64' ? 'amd64' : process.arch}`;
+      const version = `${JUJU_VERSION}-billet-${process.arch === 'x64' ? 'amd64' : process.arch}`;
       const fields = { version, 'billet-version': packageVersion() };
       const text = all
         ? Object.entries(fields)

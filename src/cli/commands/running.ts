@@ -1,4 +1,5 @@
 import { type Command, Option } from 'commander';
+import { SYSTEM_NAMESPACE } from '../../api/names.js';
 import type { DevFlags } from '../dev.js';
 import type { ModelFlags } from '../open-model.js';
 import type { OperatorFlags } from '../operator.js';
@@ -25,7 +26,7 @@ export function addRunningCommands(program: Command): void {
     .option('--advertise-address <host:port>', 'where agents dial; by default, the listening address')
     .option('--local-dir <folder>', 'allow local Clouds, which run charms unconfined on this host, and keep them here')
     .option('--no-leader-elect', 'run at once, without taking the Lease')
-    .option('--system-namespace <name>', "the namespace of the operator's own state", 'billet-system')
+    .option('--system-namespace <name>', "the namespace of the operator's own state", SYSTEM_NAMESPACE)
     .option('--watch-namespaces <name,...>', 'serve only these namespaces', list)
     .addOption(allowNetworks())
     .option('--charmhub-url <url>', 'another Charmhub, or "off"; by default, BILLET_CHARMHUB_URL or the public one')

@@ -1,11 +1,12 @@
 import type { Command } from 'commander';
+import { SYSTEM_NAMESPACE } from '../../api/names.js';
 import type { StatusFlags } from '../status.js';
 import type { WaitFlags } from '../wait.js';
 import type { WatchFlags } from '../watch.js';
 import { format, withModel } from './options.js';
 
 function reader(command: Command): Command {
-  return withModel(command).option('--system-namespace <name>', "where the operator's Lease is", 'billet-system');
+  return withModel(command).option('--system-namespace <name>', "where the operator's Lease is", SYSTEM_NAMESPACE);
 }
 
 /** Reading and following a model. */

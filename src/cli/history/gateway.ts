@@ -5,7 +5,7 @@ import { text } from 'node:stream/consumers';
 import { findGateways } from '../../gateway/directory.js';
 import { HEARTBEAT_MS, JournalLine, type JournalQuery, MODELS_PATH } from '../../gateway/paths.js';
 import { messageOf } from '../../kube/errors.js';
-import { type UserCredentials, userCredentials } from '../../kube/user-credentials.js';
+import type { UserCredentials } from '../../kube/connection.js';
 import type { Entry } from '../../protocol/history.js';
 import { GATEWAY_SERVER_NAME } from '../../protocol/link.js';
 import type { ModelFlags, OpenModel } from '../open-model.js';
@@ -31,12 +31,12 @@ export function warn(message: string): void {
 
 /** GETs `path` below the model, as the kubeconfig's user, from whichever gateway serves it. */
 export async function callGateway(
-  { client, namespace }: OpenModel,
+  { client, connection, namespace }: OpenModel,
   flags: GatewayFlags,
   path: string,
 ): Promise<Target & { response: IncomingMessage }> {
   const targets = await findGateways(client, flags.systemNamespace, namespace);
-  const credentials = await userCredentials(flags);
+  const credentials = await connection.userCredentials();
   const failures: Error[] = [];
   for (const target of targets) {
     try {

@@ -5,6 +5,7 @@ import { jujuName, ranOn, type Unit } from '../../api/unit.js';
 import { timestamp } from '../../kube/clock.js';
 import type { Verdict } from '../../kube/conditions.js';
 import { isDeleting, splitKey } from '../../kube/objects.js';
+import { actAndReport } from '../act-and-report.js';
 import { recordTurn } from '../history.js';
 import { inParallel } from '../in-parallel.js';
 import { inheritsLatest } from '../machine/made.js';
@@ -13,7 +14,7 @@ import { relationsOf } from '../relation/formed.js';
 import { sharedOf } from '../unit/data.js';
 import { currentReportOf } from '../unit/report.js';
 import { machineKeyOf, sibling } from '../resources.js';
-import { refusedWrite, waiting } from '../verdict.js';
+import { waiting } from '../verdict.js';
 import type { World } from '../world.js';
 import { claimApplication } from './claim.js';
 import type { Resolution } from './releases.js';
@@ -27,16 +28,16 @@ import { scaleUnits } from './units.js';
 
 export async function reconcileApplication(world: World, key: string): Promise<number | undefined> {
   const generation = world.resources.applications.get(key)?.metadata.generation;
-  try {
-    const obstacle = await act(world, key);
-    const leaseMs = isPaused(world, key) ? undefined : await settleLeadership(world, key);
-    await writeStatus(world, key, generation, obstacle);
-    return leaseMs;
-  } catch (error) {
-    const obstacle = refusedWrite(error);
-    if (obstacle) await writeStatus(world, key, generation, obstacle);
-    throw error;
-  }
+  let leaseMs: number | undefined;
+  await actAndReport(
+    async () => {
+      // First, so that a unit that cannot be made keeps no lost leader in place.
+      leaseMs = isPaused(world, key) ? undefined : await settleLeadership(world, key);
+      return act(world, key);
+    },
+    (obstacle) => writeStatus(world, key, generation, obstacle),
+  );
+  return leaseMs;
 }
 
 /** Returns what keeps the units from matching the spec, if anything. */

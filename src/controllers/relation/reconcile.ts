@@ -4,22 +4,20 @@ import { holds } from '../../api/resource.js';
 import { timestamp } from '../../kube/clock.js';
 import type { Verdict } from '../../kube/conditions.js';
 import { isDeleting, keyOf, splitKey } from '../../kube/objects.js';
+import { actAndReport } from '../act-and-report.js';
 import { recordTurn } from '../history.js';
 import { adoptRecord } from '../records/ownership.js';
 import type { RelationRecord } from '../records/schemas.js';
-import { commonStatus, refusedWrite, stalled, waiting } from '../verdict.js';
+import { commonStatus, stalled, waiting } from '../verdict.js';
 import type { World } from '../world.js';
 import { formRelation } from './form.js';
 import { breakingVerdict, formingVerdict } from './progress.js';
 
 export async function reconcileRelation(world: World, key: string): Promise<void> {
-  try {
-    await writeStatus(world, key, await act(world, key));
-  } catch (error) {
-    const obstacle = refusedWrite(error);
-    if (obstacle) await writeStatus(world, key, obstacle);
-    throw error;
-  }
+  await actAndReport(
+    () => act(world, key),
+    (obstacle) => writeStatus(world, key, obstacle),
+  );
 }
 
 function isPaused({ resources }: World, key: string): boolean {

@@ -7,11 +7,12 @@ import { isDeleting, keyOf, splitKey } from '../../kube/objects.js';
 import { unitId, unitNameIn } from '../../model/goal.js';
 import { describeWork } from '../../protocol/report.js';
 import type { TaskResult } from '../../protocol/requests.js';
+import { actAndReport } from '../act-and-report.js';
 import { recordTurn } from '../history.js';
 import { adoptRecord } from '../records/ownership.js';
 import { joinedAttempt, type TaskOrder, type TaskRecord } from '../records/schemas.js';
 import { sibling } from '../resources.js';
-import { commonStatus, ready, refusedWrite, stalled, waiting } from '../verdict.js';
+import { commonStatus, ready, stalled, waiting } from '../verdict.js';
 import type { World } from '../world.js';
 import { dispatchTask, stateOf } from './dispatch.js';
 import { endedWith, finishTask } from './result.js';
@@ -20,15 +21,11 @@ import { endedWith, finishTask } from './result.js';
 const CHARM_RETRY_MS = 1000;
 
 export async function reconcileTask(world: World, key: string): Promise<number | undefined> {
-  try {
-    const obstacle = await act(world, key);
-    await writeStatus(world, key, obstacle);
-    return obstacle?.reason.startsWith('Charm') ? CHARM_RETRY_MS : undefined;
-  } catch (error) {
-    const obstacle = refusedWrite(error);
-    if (obstacle) await writeStatus(world, key, obstacle);
-    throw error;
-  }
+  const obstacle = await actAndReport(
+    () => act(world, key),
+    (found) => writeStatus(world, key, found),
+  );
+  return obstacle?.reason.startsWith('Charm') ? CHARM_RETRY_MS : undefined;
 }
 
 function isPaused({ resources }: World, key: string): boolean {

@@ -1,3 +1,4 @@
+import { JUJU_VERSION } from '../../charm/juju-version.js';
 import type { ApplicationEntity, MachineEntity, UnitEntity } from '../../model/entities.js';
 import {
   applicationStatus,
@@ -11,7 +12,6 @@ import {
 import { type Formed, Topology } from '../../model/topology.js';
 import { type Delta, entitiesOf } from '../../model/view.js';
 import { charmUrl, relationKey } from './deltas.js';
-import { JUJU_VERSION } from './rpc.js';
 
 /** The reply to `Client.FullStatus`, which spells things unlike both the deltas and the CLI's `status`. */
 export function fullStatus(snapshot: Delta[], name: string, now: Date): object {

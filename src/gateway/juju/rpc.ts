@@ -1,8 +1,5 @@
 import { z } from 'zod';
 
-/** The Juju whose API this is. python-libjuju refuses a server of any other major version. */
-export const JUJU_VERSION = '3.6.0';
-
 export const Request = z.object({
   'request-id': z.int(),
   type: z.string().max(100),

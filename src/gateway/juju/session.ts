@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { JUJU_VERSION } from '../../charm/juju-version.js';
 import { filterSnapshot } from '../../model/status-filter.js';
 import type { ModelView } from '../../model/view.js';
 import { type Credential, WATCH_RIGHTS } from '../access.js';
@@ -6,7 +7,7 @@ import { Refusal } from '../server.js';
 import type { Services } from '../services.js';
 import { AllWatcher } from './all-watcher.js';
 import { fullStatus } from './full-status.js';
-import { JUJU_VERSION, paramsOf, type Request, type Result, RpcError } from './rpc.js';
+import { paramsOf, type Request, type Result, RpcError } from './rpc.js';
 
 const MAX_WATCHERS = 8;
 
