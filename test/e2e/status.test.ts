@@ -20,8 +20,8 @@ it('shows a model as tables, JSON and YAML, whole or filtered, once or live', as
   );
   await eventually(() => {
     const screen = live.stdout.join('\n');
-    expect(screen).toMatch(/^web\/\d +\w+ +executing +0 +127\.\S+ +\(install/m);
-    expect(screen).toMatch(/^web\/\d +\w+ +waiting +0 +127\.\S+ +\(waiting to run install: .*web\/\d/m);
+    expect(screen).toMatch(/^web\/\d\*? +\w+ +executing +0 +127\.\S+ +\(install/m);
+    expect(screen).toMatch(/^web\/\d\*? +\w+ +waiting +0 +127\.\S+ +\(waiting to run install: .*web\/\d/m);
   });
   model.open('install');
   await model.apply(application('db'));
@@ -81,7 +81,7 @@ it('stops waiting with the cause when something is Stalled or the time is up', a
   expect((await billet(model, 'status')).stdout).toMatch(/^web\/0 +waiting +allocating .*zone "mars" not found/m);
 
   const refusals: [string[], RegExp][] = [
-    [['wait', 'nope'], /no application, unit or machine is called "nope"/],
+    [['wait', 'nope'], /no application, unit, machine, relation or task is called "nope"/],
     [['wait', '--timeout', '5'], /give one with a unit/],
     [['status', '--watch', '2s'], /takes no interval/],
     [['status', '-m', 'no-such-model'], /model "no-such-model" not found/],
