@@ -71,7 +71,7 @@ export function adviceFor(chain: Subject[]): Advice[] {
     case 'Paused':
       return [
         {
-          purpose: 'resume, here or on the Namespace or Application',
+          purpose: 'resume, here or on whatever the cause names: its Cloud, Application or Namespace',
           command: `${kubectl} annotate ${self} ${annotations.paused}-`,
         },
       ];
@@ -183,6 +183,15 @@ export function adviceFor(chain: Subject[]): Advice[] {
       return [edit('give the charm what it asks for', application)];
     case 'WriteRefused':
       return [{ purpose: "check the namespace's quotas and policies", command: `${kubectl} describe resourcequota` }];
+    case 'WorkloadWaiting':
+    case 'WorkloadMaintenance':
+      return [
+        {
+          purpose: 'only the charm can end this; see what it logs',
+          command: `billet debug-log -m ${metadata.namespace}`,
+        },
+      ];
+    case 'Ready':
     case 'RunningHooks':
     case 'Deleting':
       return root.kind === 'Unit' && root.object.status.agent?.state === 'Executing'

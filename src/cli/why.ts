@@ -64,7 +64,10 @@ function explain(chain: Subject[]): string {
   });
   const root = verdictOf(chain.at(-1)?.object.status.conditions ?? []);
   if (chain.length === 1 && root?.state === 'Ready') return `${lines[0]}: ${root.message}\n`;
-  if (root) lines.push('', `Cause: ${root.message}`);
+  // A unit can be Ready while its update-status or a task holds the lock that another waits for.
+  const last = chain.at(-1);
+  const holding = last?.kind === 'Unit' && root?.state === 'Ready' ? last.object.status.agent?.message : undefined;
+  if (root) lines.push('', `Cause: ${holding || root.message}`);
   const advice = adviceFor(chain).flatMap(({ purpose, command }) => [`  # ${purpose}`, `  ${command}`]);
   lines.push(
     '',

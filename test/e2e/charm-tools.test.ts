@@ -70,7 +70,7 @@ test('a secret is read once granted, followed through its revisions, and kept ou
     'secret-changed': `echo $JUJU_SECRET_LABEL $(secret-get $JUJU_SECRET_ID password --refresh) >>'${model.path('read')}'`,
     'secret-remove': 'secret-remove $JUJU_SECRET_ID --revision $JUJU_SECRET_REVISION',
     'secret-expired': 'secret-remove $JUJU_SECRET_ID',
-    'config-changed': '[ "$(config-get port)" != 1 ] || { echo "bad $(secret-get --label db password)" >&2; exit 1; }',
+    'config-changed': '[ "$(config-get port)" != 1 ] || { echo "bad $(secret-get --label db)" >&2; exit 1; }',
   };
   await model.apply(
     model.charm(hooks, { 'metadata.yaml': ENDPOINTS }),
@@ -96,7 +96,7 @@ test('a secret is read once granted, followed through its revisions, and kept ou
   await eventually(() => expect(model.read('read')).toBe('db second-word\nuser edited\n'));
 
   await model.patch('Application', 'web', { spec: { config: { port: 1 } } });
-  await model.unready('Unit', 'web-0', 'HookFailed', 'bad [redacted]');
+  await model.unready('Unit', 'web-0', 'HookFailed', 'bad password: [redacted]');
   expect(JSON.stringify([model.history.seen, await model.events()])).not.toContain('-word');
 
   await exec(model, 'pg/0', `secret-set ${uri} --expire 1s`);

@@ -324,7 +324,7 @@ test('a twin with a live key is destroyed, and an instance that no Machine claim
   const original = model.memory.instances.get(id)!;
   model.memory.instances.set('twin', { ...original, id: 'twin', addresses: ['127.9.9.9'] });
   model.memory.instances.set('stray', { ...original, id: 'stray', key: 'unknown' });
-  model.clock.skip(61_000);
+  await model.skipUntil(() => expect(model.get('Cloud', 'default').status.unclaimedInstances).toBeDefined(), 2000);
   await model.until('Cloud', 'default', 'Ready', { message: 'no Machine claims the instance stray' });
   await eventually(() =>
     expect(model.get('Cloud', 'default').status).toMatchObject({ instances: 2, unclaimedInstances: ['stray'] }),

@@ -1,5 +1,6 @@
 import { jujuName, type Unit } from '../../api/unit.js';
 import { isDeleting } from '../../kube/objects.js';
+import { byNumber } from '../../model/goal.js';
 import type { Reply } from '../../protocol/requests.js';
 import { containerOf, relationsOfUnit } from '../relation/formed.js';
 import { applicationKeyOf, type Resources, sibling } from '../resources.js';
@@ -27,7 +28,7 @@ export function goalStateOf(resources: Resources, unit: Unit): Reply<'goal-state
 
 function planned(units: Unit[]): Planned {
   return Object.fromEntries(
-    units.map((unit) => {
+    units.toSorted(byNumber).map((unit) => {
       const { workload, agent } = unit.status;
       const status = isDeleting(unit)
         ? 'dying'
