@@ -34,7 +34,7 @@ it('shows a model as tables, JSON and YAML, whole or filtered, once or live', as
     billet(model, 'status', 'web/1', '--color'),
   ]);
   expect(tables.stdout).toMatch(/^web +active +2 +test +0 +no +serving$/m);
-  expect(tables.stdout).toMatch(/^db\/0 +active +idle +1 +127\.\S+ +serving$/m);
+  expect(tables.stdout).toMatch(/^db\/0\* +active +idle +1 +127\.\S+ +serving$/m);
   const document = JSON.parse(json.stdout);
   expect(document.applications.web.units['web/1']).toMatchObject({
     machine: '0',
