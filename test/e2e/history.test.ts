@@ -124,11 +124,12 @@ test("show-status-log has each of a unit's states, however brief, and none of an
   const install = 'status-set maintenance one; status-set maintenance two';
   await model.apply(model.charm({ install }), machine('box'), application('web', placedOn('box')));
   await model.ready('Application', 'web');
-  expect((await statusLog(model, 'web/0')).slice(-8)).toEqual([
+  expect((await statusLog(model, 'web/0')).slice(-9)).toEqual([
     'juju-unit executing running install hook',
     'workload maintenance installing the charm',
     'workload maintenance one',
     'workload maintenance two',
+    'juju-unit executing running leader-elected hook',
     'juju-unit executing running config-changed hook',
     'juju-unit executing running start hook',
     'workload active serving',
@@ -202,7 +203,9 @@ test('show-lock names the holder and the waiters, then the holds with their wait
   await model.ready('Application', 'web');
   const { holder, history } = JSON.parse(await output(model, 'show-lock', '0', '--format', 'json'))['machine-0'];
   expect(holder).toBeNull();
-  expect(history.map(({ unit, hook }: Record<string, string>) => `${unit} ${hook}`)).toEqual(model.hooks().reverse());
+  expect(history.map(({ unit, hook }: Record<string, string>) => `${unit} ${hook}`)).toEqual(
+    model.allHooks().reverse(),
+  );
   const installOf = (name: string) =>
     history.find(({ unit, hook }: Record<string, string>) => unit === name && hook === 'install');
   expect(installOf(first).heldMs).toBeGreaterThan(0);
