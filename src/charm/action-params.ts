@@ -24,7 +24,8 @@ export function checkParams(actions: Actions, action: string, given: Record<stri
     unicodeRegExp: false,
   });
   const check = (): string | undefined => {
-    const validate = ajv.compile(schema);
+    // With $async, a refusal would be a promise that nobody awaits.
+    const validate = ajv.compile({ ...schema, $async: false });
     const [error] = validate(params) ? [] : (validate.errors ?? []);
     const extra = error?.keyword === 'additionalProperties' ? `: ${String(error.params.additionalProperty)}` : '';
     return error && `params${error.instancePath.replaceAll('/', '.')} ${error.message}${extra}`;

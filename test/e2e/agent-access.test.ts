@@ -58,8 +58,20 @@ test('an agent that sends nonsense, or speaks of units that are not its own, cha
 
   const id = `db-0.${model.get('Unit', 'db-0').spec.incarnation}`;
   const lock = { holder: { id, name: 'db/0', hook: 'install', heldMs: 0, awaitsAdmission: true }, waiters: [] };
-  const units = [{ id, phase: 'settled', admitted: true, workload: { state: 'Active', message: 'forged' } }];
-  socket.send(JSON.stringify({ type: 'report', report: { version: '1', addresses: [], dropped: [], units, lock } }));
+  const units = [
+    {
+      id,
+      phase: 'settled',
+      admitted: true,
+      settledRelations: [],
+      resigned: false,
+      ports: [],
+      workload: { state: 'Active', message: 'forged' },
+    },
+  ];
+  socket.send(
+    JSON.stringify({ type: 'report', report: { serial: 1, version: '1', addresses: [], dropped: [], units, lock } }),
+  );
   await model.ready('Machine', 'a');
   socket.send('{"type":');
   await once(socket, 'close');

@@ -16,7 +16,7 @@ async function resultOf(model: Model, name: string) {
 test('an action is checked against its schema, runs once, and keeps its results out of status', async () => {
   const model = await startModel();
   const actions =
-    'backup: {params: {to: {type: string}, level: {type: integer, default: 3}}, required: [to], additionalProperties: false}';
+    'backup: {$async: true, params: {to: {type: string}, level: {type: integer, default: 3}}, required: [to], additionalProperties: false}';
   const charm = model.charm(
     { backup: 'action-set key="hush-$(action-get level)"; echo done' },
     { 'actions.yaml': actions },

@@ -28,3 +28,16 @@ test('an upgrade rolls with the leader last, stops at the first failure, and the
   await model.ready('Application', 'web');
   expect(new Set(upgraded().slice(3))).toEqual(new Set(['web/1']));
 });
+
+test('a halted upgrade to a charm without the peer relation keeps that relation for the old charm', async () => {
+  const model = await startModel();
+  const old = model.charm({}, { 'metadata.yaml': 'name: test\npeers: {ring: ring}' });
+  await model.apply(old, application('web', { replicas: 2 }));
+  const { peers } = (await model.ready('Application', 'web')).status;
+  await model.apply(model.charm({ 'upgrade-charm': 'exit 1' }));
+  await model.unready('Application', 'web', 'HookFailed');
+  await model.apply(old);
+  await model.ready('Charm', 'test');
+  expect((await model.ready('Application', 'web')).status.peers).toEqual(peers);
+  expect(model.hooks().filter((line) => line.endsWith('-departed'))).toEqual([]);
+});

@@ -10,6 +10,7 @@ import { applicationKeyOf, machineKeyOf, type Resources } from '../resources.js'
 import { sharedOf } from '../unit/data.js';
 import { agentOfUnit, entryIn } from '../unit/report.js';
 import type { World } from '../world.js';
+import { isFailing } from './rollout.js';
 
 const LEASE_MS = LEADER_PROMISE_MS + LEASE_REUSE_MS;
 
@@ -106,7 +107,6 @@ export async function settleLeadership(world: World, key: string): Promise<numbe
   return undefined;
 }
 
-const isFailing = ({ status }: Unit): boolean => status.agent?.state === 'Error';
 const isLost = (world: World, unit: Unit): boolean => hasLostInstance(situationOf(world, machineKeyOf(unit)), unit);
 
 /** No hook of the unit can still believe that it leads. */

@@ -1,3 +1,4 @@
+import { ranOn } from '../../api/unit.js';
 import type { Metadata } from '../../charm/metadata.js';
 import { splitKey } from '../../kube/objects.js';
 import type { ApplicationRecord } from '../records/schemas.js';
@@ -8,9 +9,14 @@ export async function settlePeers(
   { resources, modelIds }: World,
   key: string,
   { endpoints, subordinate }: Metadata,
+  charmDigest: string,
 ): Promise<void> {
   const known = resources.applicationRecords.get(key)?.peers ?? {};
-  const peers: ApplicationRecord['peers'] = {};
+  // Until every unit has the new charm, the old one may be put back, and must find its data.
+  const isRolling = resources.unitsOfApplication
+    .get(key)
+    .some((unit) => ranOn(unit) !== undefined && unit.status.charmDigest !== charmDigest);
+  const peers: ApplicationRecord['peers'] = isRolling ? { ...known } : {};
   for (const { name, interface: spoken } of endpoints.filter(({ role }) => role === 'peer')) {
     const id = Object.hasOwn(known, name) ? known[name]?.id : undefined;
     peers[name] = { id: id ?? (await modelIds.nextRelationId(splitKey(key).namespace)), interface: spoken };

@@ -56,7 +56,7 @@ async function act(world: World, key: string): Promise<Verdict | undefined> {
   // While the spec cannot work, nothing about it is acted on, so a bad edit disturbs nothing.
   if (restoring || !application.spec || !release || !content || isPaused(world, key)) return restoring;
 
-  await settlePeers(world, key, content.metadata);
+  await settlePeers(world, key, content.metadata, release.charmDigest);
   rollOn(world, key, release.charmDigest, application.spec.upgrade.maxUnavailable);
   const secrets = await settleUserSecrets(world, key);
   if (secrets) return secrets === 'loading' ? undefined : secrets;
@@ -85,8 +85,9 @@ function removeStrayCommits({ resources }: World, key: string): Promise<void> {
   return inParallel(strays, (unit) => unitRecords.remove(unit));
 }
 
-function forget({ leases, rollouts, grantedSecrets }: World, key: string): void {
-  leases.delete(key);
+function forget({ resources, leases, rollouts, grantedSecrets }: World, key: string): void {
+  // With its record still there, as in a restore, its units run on and one of them leads.
+  if (!resources.applicationRecords.get(key)) leases.delete(key);
   rollouts.delete(key);
   grantedSecrets.useAll(key, []);
 }

@@ -1,5 +1,5 @@
 import type { Application } from '../../api/application.js';
-import { applicationOf, type Unit } from '../../api/unit.js';
+import { applicationOf, ranOn, type Unit } from '../../api/unit.js';
 import type { Verdict } from '../../kube/conditions.js';
 import { isDeleting, keyOf } from '../../kube/objects.js';
 import { isUnitWanted } from '../machine/unit-standing.js';
@@ -33,7 +33,8 @@ export async function followPrincipals(world: World, application: Application): 
     resources.units.get(sibling(unit, unit.spec?.principalRef?.name ?? ''));
   const isUnrelated = (unit: Unit): boolean => {
     const principal = principalOf(unit);
-    return principal !== undefined && !served.has(applicationOf(principal));
+    // A principal that is merely missing costs only a unit that never ran, such as one made just as it went.
+    return principal ? !served.has(applicationOf(principal)) : ranOn(unit) === undefined;
   };
   const units = resources.unitsOfApplication.get(key);
   await removeUnits(

@@ -2,7 +2,7 @@ import { FINALIZER, isSet } from '../../api/names.js';
 import { holds } from '../../api/resource.js';
 import { type Task, taskKind, type TaskStatus } from '../../api/task.js';
 import { timestamp } from '../../kube/clock.js';
-import type { Verdict } from '../../kube/conditions.js';
+import { type Verdict, verdictOf } from '../../kube/conditions.js';
 import { isDeleting, keyOf, splitKey } from '../../kube/objects.js';
 import { unitId, unitNameIn } from '../../model/goal.js';
 import { describeWork } from '../../protocol/report.js';
@@ -50,6 +50,9 @@ async function act(world: World, key: string): Promise<Verdict | undefined> {
     const reason = records.secret(key) ? 'RecordUnusable' : 'RecordMissing';
     return stalled(reason, 'it may have run, and its record is lost or a copy; it will not run again');
   }
+  // Only an edit gets it checked again: it must not run unasked when some later charm has the action.
+  const shown = verdictOf(task.status.conditions);
+  if (shown?.reason === 'InvalidTask' && task.status.observedGeneration === task.metadata.generation) return shown;
   return task.spec ? dispatchTask(world, task, task.spec) : stalled('InvalidSpec', task.invalid);
 }
 

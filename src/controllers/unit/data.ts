@@ -3,7 +3,7 @@ import { isDeleting, keyOf, splitKey } from '../../kube/objects.js';
 import { unitId, unitNameIn } from '../../model/goal.js';
 import { type Commit, documentBytes, MAX_DOCUMENT_BYTES, type SharedData } from '../../protocol/data.js';
 import { isHeld } from '../machine/unit-standing.js';
-import { machineKeyOf, type Resources } from '../resources.js';
+import { applicationKeyOf, machineKeyOf, type Resources } from '../resources.js';
 import { refusedWrite } from '../verdict.js';
 import type { World } from '../world.js';
 
@@ -47,8 +47,9 @@ export async function storeCommit(world: World, unit: Unit, commit: Commit): Pro
   ) {
     throw new Error(`a commit's documents may have ${MAX_DOCUMENT_BYTES} bytes each`);
   }
-  // Teardown creates nothing, and nobody reads what a departed unit writes for the first time.
-  if (!resources.unitRecords.secret(key) && (isDeleting(unit) || resources.model(namespace).closing)) {
+  // Teardown creates nothing, and nobody reads what a departed unit writes for the first time, unless it led.
+  const isHandedOn = commit.shared !== undefined && !resources.isApplicationLeaving(applicationKeyOf(unit));
+  if (!resources.unitRecords.secret(key) && ((isDeleting(unit) && !isHandedOn) || resources.model(namespace).closing)) {
     commits.set(uid, { waived: commit.sequence });
     return world.wake('machine', machineKeyOf(unit));
   }
