@@ -15,7 +15,7 @@ function onlyDocument(text: string): unknown {
   const options = { version: '1.1' as const, customTags: jujuTags, intAsBigInt: true, uniqueKeys: false };
   const values = parseAllDocuments(text, { ...options, logLevel: 'error' }).map((document): unknown => {
     if (document.errors[0]) throw document.errors[0];
-    return document.toJS({ maxAliasCount: MAX_ALIASES });
+    return document.toJS({ maxAliasCount: MAX_ALIASES }) as unknown;
   });
   const [value, ...others] = values.filter((each) => each !== null);
   if (others.length > 0) throw new Error('it holds more than one document');
