@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { applicationKind } from '../src/api/application.js';
@@ -69,6 +70,7 @@ async function peers(rig: Rig): Promise<Row> {
   );
 
   const stop = new AbortController();
+  setMaxListeners(0, stop.signal);
   let writes = 0;
   for (const kind of [...kinds, secretKind] as Kind<KubeObject>[]) {
     const store = new Store(rig.client, kind);

@@ -8,12 +8,11 @@ import { machineWork } from './jobs/machine-work.js';
 import type { Tasks } from './jobs/tasks.js';
 import type { Link } from './link.js';
 import { type Claim, Lock } from './lock.js';
+import { ReportPace } from './report-pace.js';
 import { installJujud } from './programs.js';
 import { newUnitState, type UnitState } from './unit-state.js';
 import { Unit, type Work } from './unit.js';
 
-/** Changes within this time share one report. */
-const REPORT_DELAY_MS = 10;
 /** After a boot, what is on disk may be out of date, so hooks wait this long for a goal before they go by that. */
 const FIRST_GOAL_MS = 10_000;
 const MAX_TIMER_MS = 3_600_000;
@@ -22,6 +21,7 @@ const MAX_TIMER_MS = 3_600_000;
 export class Agent {
   readonly #units = new Map<string, Unit>();
   readonly #lock = new Lock();
+  readonly #pace = new ReportPace();
   readonly #history: History;
   readonly #execs: ExecServer;
   #running: { done: Promise<void>; abort: AbortController } | undefined;
@@ -158,7 +158,7 @@ export class Agent {
     clearTimeout(this.#stepTimer);
     this.#stepTimer = setTimeout(this.#step, soonest - now + 1);
     if (lock?.holder.awaitsAdmission) this.#report();
-    else this.#reportTimer ??= setTimeout(this.#report, REPORT_DELAY_MS);
+    else this.#reportTimer ??= setTimeout(this.#report, this.#pace.book(performance.now()));
   };
 
   #claims(): (Claim & Work)[] {

@@ -53,7 +53,7 @@ class Charm(ops.CharmBase):
         self.stored.password = event.secret.get_content(refresh=True)['password']
 
     def on_secret_remove(self, event):
-        event.remove_revision()
+        event.secret.remove_revision(event.revision)
 
     def on_rotate(self, event):
         secret = self.model.get_secret(label='password')
