@@ -124,7 +124,11 @@ test("show-status-log has each of a unit's states, however brief, and none of an
   const install = 'status-set maintenance one; status-set maintenance two';
   await model.apply(model.charm({ install }), machine('box'), application('web', placedOn('box')));
   await model.ready('Application', 'web');
-  expect((await statusLog(model, 'web/0')).slice(-9)).toEqual([
+  // A unit is also idle between hooks while it waits for its lease as leader, if that is slow to come.
+  const states = (await statusLog(model, 'web/0')).filter(
+    (line, index, all) => line !== 'juju-unit idle' || index === all.length - 1,
+  );
+  expect(states.slice(-9)).toEqual([
     'juju-unit executing running install hook',
     'workload maintenance installing the charm',
     'workload maintenance one',
