@@ -1,5 +1,11 @@
 import { z } from 'zod';
-import { reference, reserved } from './fields.js';
+import { awsField } from './clouds/aws.js';
+import { azureField } from './clouds/azure.js';
+import { lxdField } from './clouds/lxd.js';
+import { maasField } from './clouds/maas.js';
+import { openstackField } from './clouds/openstack.js';
+import { sshField } from './clouds/ssh.js';
+import { reference } from './fields.js';
 import { commonStatus, defineKind, exactlyOneOf, type Resource, withRules } from './resource.js';
 
 export const PROVIDERS = ['local', 'ssh', 'lxd', 'aws', 'azure', 'openstack', 'maas'] as const;
@@ -27,12 +33,12 @@ export type Space = z.infer<typeof Space>;
 export const CloudSpec = z
   .object({
     local: LocalSettings.describe("Instances are processes on the operator's host. For development.").optional(),
-    ssh: reserved('Existing hosts, reached over SSH.'),
-    lxd: reserved('LXD or Incus.'),
-    aws: reserved('Amazon EC2.'),
-    azure: reserved('Azure virtual machines.'),
-    openstack: reserved('OpenStack Nova.'),
-    maas: reserved('MAAS.'),
+    ssh: sshField,
+    lxd: lxdField,
+    aws: awsField,
+    azure: azureField,
+    openstack: openstackField,
+    maas: maasField,
     credentialsRef: reference('Secret').describe("The Secret with the cloud's credentials.").optional(),
     bootScript: z
       .string()

@@ -44,3 +44,11 @@ export function toBytes(quantity: string): number {
 export function toQuantity(bytes: number): string {
   return `${Math.floor(bytes / UNITS.Mi)}Mi`;
 }
+
+/** Parts a list of spaces or tags into those asked for and those with a leading `^`. */
+export function splitExclusions(names: string[] = []): { wanted: string[]; excluded: string[] } {
+  return {
+    wanted: names.filter((name) => !name.startsWith('^')),
+    excluded: names.filter((name) => name.startsWith('^')).map((name) => name.slice(1)),
+  };
+}

@@ -45,6 +45,7 @@ export async function operator(flags: OperatorFlags): Promise<void> {
     flags.localDir === undefined ? undefined : new LocalHost({ folder: flags.localDir, agentFile: AGENT_FILE });
   const memory = flags.memoryProvider ? new MemoryCloud({ now: () => performance.now() }) : undefined;
 
+  const allowNetworks = flags.allowNetworks ?? (local ? LOOPBACK_NETWORKS : []);
   const registry = new Registry();
   if (flags.metricsListen !== undefined) {
     collectDefaultMetrics({ register: registry });
@@ -60,10 +61,10 @@ export async function operator(flags: OperatorFlags): Promise<void> {
         systemNamespace: flags.systemNamespace,
         namespaces: flags.watchNamespaces,
         leaderElect: flags.leaderElect,
-        allowNetworks: flags.allowNetworks ?? (local ? LOOPBACK_NETWORKS : []),
+        allowNetworks,
         charmhubUrl: flags.charmhubUrl,
         cacheFolder,
-        providers: providerFactory({ local, memory }),
+        providers: providerFactory({ local, memory, allowNetworks }),
         metrics: new Metrics(registry),
         log: pino({ level: flags.logLevel }),
       },

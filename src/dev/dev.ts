@@ -66,7 +66,7 @@ export async function runDev(options: DevOptions, stop: AbortSignal): Promise<vo
         leaderElect: false,
         allowNetworks: options.allowNetworks,
         cacheFolder: join(folder, 'charms'),
-        providers: providerFactory({ local: host }),
+        providers: providerFactory({ local: host, allowNetworks: options.allowNetworks }),
         metrics: new Metrics(new Registry()),
         log: pino(destination({ dest: join(folder, 'operator.log'), mode: 0o600, sync: true })),
       },

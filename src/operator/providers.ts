@@ -1,18 +1,31 @@
 import { providerOf } from '../api/cloud.js';
+import { guardedDispatcher, parseNetworks, resolveGuarded } from '../artifacts/network-guard.js';
 import type { ProviderFactory } from '../providers/factory.js';
 import type { LocalHost } from '../providers/local/host.js';
 import { localProvider } from '../providers/local/provider.js';
 import type { MemoryCloud } from '../providers/memory/cloud.js';
 import { memoryProvider } from '../providers/memory/provider.js';
+import type { Dialer } from '../providers/shared/http.js';
 
 export interface Backends {
   local?: LocalHost | undefined;
   /** Stands in for `local`. */
   memory?: MemoryCloud | undefined;
+  /** CIDRs that a Cloud's endpoints may be in, beside public addresses. */
+  allowNetworks: string[];
 }
 
-export function providerFactory({ local, memory }: Backends): ProviderFactory {
+export function guardedDialer(allowNetworks: string[]): Dialer {
+  const allowed = parseNetworks(allowNetworks);
+  return { resolve: (host) => resolveGuarded(allowed, host), dispatcher: (tls) => guardedDispatcher(allowed, tls) };
+}
+
+/** A remote cloud's code is loaded only when a Cloud needs it. */
+export function providerFactory({ local, memory, allowNetworks }: Backends): ProviderFactory {
+  const dialer = guardedDialer(allowNetworks);
   return ({ owner, spec, credentials }) => {
+    const context = { owner, credentials, dialer };
+    void context;
     if (!spec.local) return { reason: 'Unsupported', message: `the ${providerOf(spec)} provider is not supported yet` };
     if (memory) return memoryProvider(memory, owner, credentials);
     if (local) return localProvider(local, owner, spec.local);

@@ -1,6 +1,7 @@
 import type { CloudSpec } from '../api/cloud.js';
 import type { Reason } from '../api/reasons.js';
 import type { Owner, Provider } from './provider.js';
+import type { Dialer } from './shared/http.js';
 
 export interface ProviderRequest {
   owner: Owner;
@@ -9,5 +10,16 @@ export interface ProviderRequest {
   credentials: Record<string, string>;
 }
 
-/** Picks the provider for a Cloud, or says why this operator has none for it. It calls no cloud. */
-export type ProviderFactory = (request: ProviderRequest) => Provider | { reason: Reason; message: string };
+/** What a provider of a remote cloud is built from. */
+export interface ProviderContext<Settings> extends Omit<ProviderRequest, 'spec'> {
+  settings: Settings;
+  dialer: Dialer;
+}
+
+/**
+ * Picks the provider for a Cloud, or says why this operator has none for it. It calls no cloud. A promise is rejected
+ * with a `ProviderError` if the credentials cannot be read.
+ */
+export type ProviderFactory = (
+  request: ProviderRequest,
+) => Provider | Promise<Provider> | { reason: Reason; message: string };

@@ -23,6 +23,23 @@ export interface Provider {
   restart(ref: InstanceRef, signal: AbortSignal): Promise<void>;
   /** Begins to remove the instance and all that was made for it. The core repeats it until `observe` says `gone`. */
   destroy(ref: InstanceRef, signal: AbortSignal): Promise<void>;
+  /**
+   * Removes what outlives an instance, such as its security group, once no instance has `key`. With no key, the Cloud
+   * is going and holds no instance: it removes what they shared. It throws while something remains, and is repeated.
+   */
+  sweep?(key: string | undefined, signal: AbortSignal): Promise<void>;
+  /**
+   * Makes `rules` the only ways into the instance from outside its model. Absent where the cloud has no firewall.
+   * `ensure` makes an instance with none.
+   */
+  setIngress?(ref: InstanceRef, rules: IngressRule[], signal: AbortSignal): Promise<void>;
+}
+
+export interface IngressRule {
+  protocol: 'tcp' | 'udp' | 'icmp';
+  /** The first and last port. ICMP has none. */
+  ports?: { from: number; to: number } | undefined;
+  cidr: string;
 }
 
 /** Whose instances: a provider stores this on each, as tags or the like. */
@@ -36,6 +53,8 @@ export interface Needs {
   base?: string | undefined;
   /** The spaces that the constraints ask for, already looked up in the Cloud. */
   spaces: Space[];
+  /** Those that they rule out with `^`. */
+  excludedSpaces: Space[];
 }
 
 export interface Candidate {
@@ -52,6 +71,8 @@ export interface Launch {
   bootScript?: string | undefined;
   /** The content of the agent's `boot.json`. It holds the join token. */
   agentConfig: string;
+  /** For a real operating system, in place of those two: a shell script to run once as root. At most 16,000 bytes. */
+  userData: string;
 }
 
 export interface InstanceRef {

@@ -20,6 +20,7 @@ import {
   secretKind,
 } from '../../src/kube/objects.js';
 import { AGENT_FILE } from '../../src/operator/package-files.js';
+import { LOOPBACK_NETWORKS } from '../../src/artifacts/network-guard.js';
 import { providerFactory } from '../../src/operator/providers.js';
 import { LocalHost } from '../../src/providers/local/host.js';
 import { MemoryCloud, type MemoryCloudOptions, type MemoryInstance } from '../../src/providers/memory/cloud.js';
@@ -111,7 +112,8 @@ export class Model {
       folder: this.folder,
       log: this.operatorLog,
     };
-    const providers = providerFactory(this.options.memory ? { memory: this.memory } : { local: this.host });
+    const backend = this.options.memory ? { memory: this.memory } : { local: this.host };
+    const providers = providerFactory({ ...backend, allowNetworks: LOOPBACK_NETWORKS });
     this.operator = this.options.ownProcess
       ? operatorProcess(setting)
       : await operatorInProcess(setting, providers, this.clock, this.metrics);

@@ -14,7 +14,7 @@ export interface ProviderUnderTest {
 /** What the core relies on. Every provider must pass it. */
 export function providerContract(name: string, setUp: () => ProviderUnderTest | Promise<ProviderUnderTest>) {
   const signal = new AbortController().signal;
-  const needs = { constraints: {}, spaces: [] };
+  const needs = { constraints: {}, spaces: [], excludedSpaces: [] };
   const owner = { namespace: 'contract', cloud: 'default' };
 
   async function begin() {
@@ -27,6 +27,7 @@ export function providerContract(name: string, setUp: () => ProviderUnderTest | 
       candidate: candidate!,
       bootScript: 'sleep 100000',
       agentConfig: '{}',
+      userData: '#!/bin/sh\n',
     });
     const reach = (ref: InstanceRef, state: Instance['state']) =>
       eventually(async () => {

@@ -33,7 +33,7 @@ export function refusal(error: unknown): ProviderError {
 }
 
 export interface SessionOptions {
-  provider: Provider;
+  provider: Provider | Promise<Provider>;
   credentials: Record<string, string>;
   clock: Clock;
   stop: AbortSignal;
@@ -47,7 +47,8 @@ export interface SessionOptions {
  * secret is left in what comes back. It lasts until its Cloud or credentials change.
  */
 export class CloudSession {
-  readonly timing: Provider['timing'];
+  /** The provider's own, once any call has been made. */
+  timing: Provider['timing'] = { eagerPollMs: 5000, steadyPollMs: 60_000, lagMs: 0 };
   readonly #options: SessionOptions;
   readonly #scrub: (message: string) => string;
   // Apart, so that slow creates never keep billet from looking.
@@ -59,7 +60,11 @@ export class CloudSession {
 
   constructor(options: SessionOptions) {
     this.#options = options;
-    this.timing = options.provider.timing;
+    Promise.resolve(options.provider).then(
+      ({ timing }) => (this.timing = timing),
+      // Each call reports it.
+      () => {},
+    );
     this.#scrub = scrubber(options.credentials);
   }
 
@@ -127,7 +132,7 @@ export class CloudSession {
     if (this.#throttle && quietMs > 0)
       throw new ProviderError('throttled', this.#throttle.message, { retryAfterMs: quietMs });
     try {
-      const result = await withDeadline((signal) => work(provider, signal), deadlineMs, stop);
+      const result = await withDeadline(async (signal) => work(await provider, signal), deadlineMs, stop);
       if (operation === 'account') this.#refused = false;
       onCall(operation, 'ok');
       return result;

@@ -1,4 +1,5 @@
 import type { Space } from '../../api/cloud.js';
+import { splitExclusions } from '../../api/constraints.js';
 import { type Machine, machineKind, type MachineSpec } from '../../api/machine.js';
 import { backoff } from '../../kube/clock.js';
 import { isDeleting } from '../../kube/objects.js';
@@ -95,13 +96,13 @@ async function openAttempt(world: World, launching: Launching): Promise<undefine
 }
 
 function needsOf({ constraints = {}, base }: MachineSpec, known: Space[]): Needs {
-  const spaces = (constraints.spaces ?? []).flatMap((given) => {
-    const name = given.replace(/^\^/, '');
+  const lookUp = (name: string): Space => {
     const space = known.find((each) => each.name === name);
     if (!space) throw new ProviderError('invalid', `space "${name}" not found`);
-    return given === name ? [space] : [];
-  });
-  return { constraints, base, spaces };
+    return space;
+  };
+  const { wanted, excluded } = splitExclusions(constraints.spaces);
+  return { constraints, base, spaces: wanted.map(lookUp), excludedSpaces: excluded.map(lookUp) };
 }
 
 async function create(world: World, launching: Launching, attempt: Attempt): Promise<number | undefined> {
@@ -146,6 +147,7 @@ async function tryCandidates(
     machine: machine.metadata.name,
     bootScript: source.cloud.spec.bootScript,
     agentConfig: JSON.stringify(boot),
+    userData: '',
   };
   const refusals = new Set<string>();
   const first = state.candidate ?? 0;

@@ -1,7 +1,7 @@
 import type { ProviderError } from '../error.js';
 import type { Instance, Launch, Owner, Provider } from '../provider.js';
 
-export type Operation = Exclude<keyof Provider, 'timing'>;
+export type Operation = Exclude<keyof Provider, 'timing' | 'sweep' | 'setIngress'>;
 
 export interface MemoryInstance extends Instance {
   owner: Owner;

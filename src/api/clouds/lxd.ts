@@ -1,0 +1,3 @@
+import { reserved } from '../fields.js';
+
+export const lxdField = reserved('LXD or Incus.');

@@ -1,0 +1,3 @@
+import { reserved } from '../fields.js';
+
+export const maasField = reserved('MAAS.');

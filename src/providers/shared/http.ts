@@ -1,0 +1,88 @@
+import type { ConnectionOptions } from 'node:tls';
+import { type Dispatcher, request } from 'undici';
+import { z } from 'zod';
+import { ProviderError } from '../error.js';
+
+/** Well above the unpaged list of a large MAAS or LXD. */
+const MAX_REPLY_BYTES = 256 * 2 ** 20;
+
+/** A provider's only way out: it reaches just the addresses that the operator's administrator allows. */
+export interface Dialer {
+  /** The addresses of `host` that may be dialled. It throws if there are none. */
+  resolve(host: string): Promise<string[]>;
+  dispatcher(tls?: ConnectionOptions): Dispatcher;
+}
+
+export interface Call {
+  method: Dispatcher.HttpMethod;
+  url: string | URL;
+  headers?: Record<string, string> | undefined;
+  /** An object is sent as JSON, and `URLSearchParams` as a form. */
+  body?: object | undefined;
+}
+
+export interface Reply {
+  status: number;
+  headers: Dispatcher.ResponseData['headers'];
+  text: string;
+}
+
+/** Sends once, and follows no redirect. Any status is a reply; only the lack of one throws. */
+export async function send(dispatcher: Dispatcher, call: Call, signal: AbortSignal): Promise<Reply> {
+  const { method, url, body } = call;
+  const isForm = body instanceof URLSearchParams;
+  const type = isForm ? 'application/x-www-form-urlencoded' : 'application/json';
+  try {
+    const response = await request(url, {
+      dispatcher,
+      method,
+      signal,
+      // The core's deadline ends a call, and a create may take minutes.
+      headersTimeout: 0,
+      headers: { accept: 'application/json', ...(body && { 'content-type': type }), ...call.headers },
+      body: isForm ? body.toString() : body && JSON.stringify(body),
+    });
+    return { status: response.statusCode, headers: response.headers, text: await readText(response.body) };
+  } catch (error) {
+    throw unreachable(new URL(url).host, error);
+  }
+}
+
+export function unreachable(host: string, cause: unknown): ProviderError {
+  const { name, message } = cause as Error;
+  return new ProviderError(name === 'ForbiddenAddress' ? 'invalid' : 'unavailable', `${host}: ${message}`, { cause });
+}
+
+export function parseReply<Schema extends z.ZodType>(schema: Schema, { text }: Reply): z.infer<Schema> {
+  const parsed = schema.safeParse(jsonOf(text));
+  if (parsed.success) return parsed.data;
+  const [issue] = parsed.error.issues;
+  const where = issue?.path.length ? ` at ${z.core.toDotPath(issue.path)}` : '';
+  throw new ProviderError('unavailable', `the cloud's reply was not understood${where}: ${issue?.message}`);
+}
+
+/** Nothing, if it is not JSON: a proxy's error page, say. */
+export function jsonOf(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** The header holds seconds, or a date. */
+export function retryAfterOf({ headers }: Pick<Reply, 'headers'>): number | undefined {
+  const value = String(headers['retry-after']);
+  const ms = /^\d+$/.test(value) ? Number(value) * 1000 : Date.parse(value) - Date.now();
+  return ms > 0 ? ms : undefined;
+}
+
+async function readText(body: AsyncIterable<Buffer>): Promise<string> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of body) {
+    if ((size += chunk.length) > MAX_REPLY_BYTES) throw new Error(`the reply is over ${MAX_REPLY_BYTES >> 20} MiB`);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks).toString();
+}
