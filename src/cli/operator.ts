@@ -23,6 +23,7 @@ export interface OperatorFlags extends ConnectionOptions {
   systemNamespace: string;
   watchNamespaces?: string[];
   allowNetworks?: string[];
+  ambientIdentityNamespaces?: string[];
   charmhubUrl?: string;
   metricsListen?: string;
   memoryProvider?: boolean;
@@ -64,7 +65,12 @@ export async function operator(flags: OperatorFlags): Promise<void> {
         allowNetworks,
         charmhubUrl: flags.charmhubUrl,
         cacheFolder,
-        providers: providerFactory({ local, memory, allowNetworks }),
+        providers: providerFactory({
+          local,
+          memory,
+          allowNetworks,
+          ambientIdentityNamespaces: flags.ambientIdentityNamespaces,
+        }),
         metrics: new Metrics(registry),
         log: pino({ level: flags.logLevel }),
       },

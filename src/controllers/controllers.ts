@@ -14,6 +14,7 @@ import { reconcileCharm } from './charm/reconcile.js';
 import { CloudAccess } from './cloud/access.js';
 
 import { reconcileCloud } from './cloud/reconcile.js';
+import { installationOf } from './fingerprint.js';
 import { WRITES_IN_FLIGHT } from './in-parallel.js';
 import { pollCloud } from './instance/poll.js';
 import { ProgressBook } from './instance/progress.js';
@@ -93,14 +94,14 @@ function buildWorld(
   wake: Wake,
 ): World {
   const resources = new Resources(client);
-
+  const installation = installationOf(gateway.caCertificate);
   const credentials = new SecretWatches(client, stop, (key) => onCloudAccess(world, key));
   const charms = new CharmLibrary(charmStore, client, clock, stop, (key) => onCharmContent(world, key));
   const world: World = {
     resources,
     links,
     charms,
-    clouds: new CloudAccess({ resources, credentials, providers, clock, metrics, stop, wake }),
+    clouds: new CloudAccess({ resources, credentials, providers, installation, clock, metrics, stop, wake }),
     releases: new Releases(resources, charms),
     modelIds: new ModelIds(resources),
     grantedSecrets: new SecretWatches(client, stop, (key) => wake('application', key)),

@@ -1,4 +1,4 @@
-import { createHash, randomBytes } from 'node:crypto';
+import { createHash, randomBytes, X509Certificate } from 'node:crypto';
 
 /** A short digest of a JSON value. zod and the API server both give keys a fixed order. */
 export function fingerprint(value: unknown): string {
@@ -7,4 +7,9 @@ export function fingerprint(value: unknown): string {
 
 export function randomId(length: number): string {
   return randomBytes(length).toString('hex').slice(0, length);
+}
+
+/** Names this billet among others by its CA's key, which outlives an uninstall, a restore and a renewal. */
+export function installationOf(caCertificate: string): string {
+  return fingerprint(new X509Certificate(caCertificate).publicKey.export({ type: 'spki', format: 'pem' })).slice(0, 16);
 }

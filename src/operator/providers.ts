@@ -13,6 +13,8 @@ export interface Backends {
   memory?: MemoryCloud | undefined;
   /** CIDRs that a Cloud's endpoints may be in, beside public addresses. */
   allowNetworks: string[];
+  /** The namespaces whose Clouds may use the operator's own cloud identity. */
+  ambientIdentityNamespaces?: string[] | undefined;
 }
 
 export function guardedDialer(allowNetworks: string[]): Dialer {
@@ -21,10 +23,16 @@ export function guardedDialer(allowNetworks: string[]): Dialer {
 }
 
 /** A remote cloud's code is loaded only when a Cloud needs it. */
-export function providerFactory({ local, memory, allowNetworks }: Backends): ProviderFactory {
+export function providerFactory({
+  local,
+  memory,
+  allowNetworks,
+  ambientIdentityNamespaces = [],
+}: Backends): ProviderFactory {
   const dialer = guardedDialer(allowNetworks);
-  return ({ owner, spec, credentials }) => {
-    const context = { owner, credentials, dialer };
+  return ({ owner, installation, spec, credentials }) => {
+    const mayUseAmbientIdentity = ambientIdentityNamespaces.includes(owner.namespace);
+    const context = { owner, installation, credentials, dialer, mayUseAmbientIdentity };
     void context;
     if (!spec.local) return { reason: 'Unsupported', message: `the ${providerOf(spec)} provider is not supported yet` };
     if (memory) return memoryProvider(memory, owner, credentials);

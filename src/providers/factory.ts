@@ -5,6 +5,8 @@ import type { Dialer } from './shared/http.js';
 
 export interface ProviderRequest {
   owner: Owner;
+  /** 16 hex digits that tell this cluster's billet from another in the same cloud account. See shared/ownership.ts. */
+  installation: string;
   spec: CloudSpec;
   /** The content of the Secret in `credentialsRef`. */
   credentials: Record<string, string>;
@@ -14,6 +16,8 @@ export interface ProviderRequest {
 export interface ProviderContext<Settings> extends Omit<ProviderRequest, 'spec'> {
   settings: Settings;
   dialer: Dialer;
+  /** The administrator lets this namespace use the operator's own cloud identity. See shared/ambient.ts. */
+  mayUseAmbientIdentity: boolean;
 }
 
 /**

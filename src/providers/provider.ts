@@ -2,6 +2,9 @@ import type { Space } from '../api/cloud.js';
 import type { Constraints } from '../api/constraints.js';
 import type { Hardware } from '../api/machine.js';
 
+/** The core keeps no more of a plan. */
+export const MAX_CANDIDATES = 24;
+
 /**
  * One Cloud of one model. It only translates: the core owns retries, deadlines, polling and status. It sees and
  * touches no instance of another `Owner`, and throws only `ProviderError`. See docs/providers.md.

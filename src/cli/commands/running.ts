@@ -29,6 +29,11 @@ export function addRunningCommands(program: Command): void {
     .option('--system-namespace <name>', "the namespace of the operator's own state", SYSTEM_NAMESPACE)
     .option('--watch-namespaces <name,...>', 'serve only these namespaces', list)
     .addOption(allowNetworks())
+    .option(
+      '--ambient-identity-namespaces <name,...>',
+      "namespaces whose Clouds may use the operator's own cloud identity",
+      list,
+    )
     .option('--charmhub-url <url>', 'another Charmhub, or "off"; by default, BILLET_CHARMHUB_URL or the public one')
     .option('--metrics-listen <host:port>', 'serve Prometheus metrics at /metrics')
     .option('--memory-provider', 'serve local Clouds from memory, with no processes; for tests and benchmarks')

@@ -30,6 +30,7 @@ export interface CloudAccessOptions {
   resources: Resources;
   credentials: SecretWatches;
   providers: ProviderFactory;
+  installation: string;
   clock: Clock;
   metrics: Metrics;
   stop: AbortSignal;
@@ -83,14 +84,14 @@ export class CloudAccess {
   }
 
   #open(cloud: Cloud, spec: CloudSpec, secret: Secret | undefined): Access {
-    const { providers, clock, metrics, stop, wake } = this.#options;
+    const { providers, installation, clock, metrics, stop, wake } = this.#options;
     const key = keyOf(cloud.metadata);
     const current = fingerprint([spec, secret?.data]);
     let entry = this.#sessions.get(key);
     if (entry?.fingerprint !== current) {
       const credentials = secret ? secretText(secret) : {};
       const owner = { namespace: cloud.metadata.namespace, cloud: cloud.metadata.name };
-      const provider = providers({ owner, spec, credentials });
+      const provider = providers({ owner, installation, spec, credentials });
       if ('reason' in provider) return { problem: stalled(provider.reason, provider.message) };
       const session = new CloudSession({
         provider,

@@ -5,7 +5,7 @@ import { backoff } from '../../kube/clock.js';
 import { isDeleting } from '../../kube/objects.js';
 import type { BootConfig } from '../../protocol/link.js';
 import { ProviderError } from '../../providers/error.js';
-import type { Instance, Needs } from '../../providers/provider.js';
+import { type Instance, MAX_CANDIDATES, type Needs } from '../../providers/provider.js';
 import { JOIN_TOKEN_PREFIX } from '../cloud/scrub.js';
 import { type CloudSession, refusal, verdictFor } from '../cloud/session.js';
 import { fingerprint, randomId } from '../fingerprint.js';
@@ -17,7 +17,6 @@ import { isInstancePaused, situationOf, type Source, sourceOf } from './situatio
 
 const FIRST_RETRY_MS = 1000;
 const MAX_RETRY_MS = 300_000;
-const MAX_CANDIDATES = 24;
 const MAX_REFUSALS_SHOWN = 3;
 
 export interface Launching {
