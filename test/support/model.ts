@@ -20,7 +20,6 @@ import {
   secretKind,
 } from '../../src/kube/objects.js';
 import { AGENT_FILE } from '../../src/operator/package-files.js';
-import { LOOPBACK_NETWORKS } from '../../src/artifacts/network-guard.js';
 import { providerFactory } from '../../src/operator/providers.js';
 import { LocalHost } from '../../src/providers/local/host.js';
 import { MemoryCloud, type MemoryCloudOptions, type MemoryInstance } from '../../src/providers/memory/cloud.js';
@@ -29,7 +28,14 @@ import type { Cluster } from './cluster.js';
 import { incoherences } from './coherence.js';
 import { type AnyObject, History } from './history.js';
 import { charmFiles, charmFrom, cloud } from './manifests.js';
-import { CLI, operatorInProcess, operatorProcess, type RunningOperator } from './operators.js';
+import {
+  allowedNetworks,
+  CLI,
+  operatorInProcess,
+  operatorProcess,
+  type OperatorSetting,
+  type RunningOperator,
+} from './operators.js';
 import { run } from './run.js';
 import { eventually } from './wait.js';
 
@@ -55,6 +61,8 @@ export interface ModelOptions {
   /** The spec of the Cloud named `default`; false for no Cloud. */
   cloud?: object | false;
   cluster?: Cluster;
+  /** The gateway listens on this bridge, where containers reach it, and the operator may dial its network. */
+  bridge?: OperatorSetting['bridge'];
   /** How many more namespaces the operator serves. They are in `model.others`, and are not made. */
   others?: number;
 }
@@ -109,11 +117,12 @@ export class Model {
       kubeconfig: this.cluster.operatorKubeconfig,
       namespaces,
       port: this.port,
+      bridge: this.options.bridge,
       folder: this.folder,
       log: this.operatorLog,
     };
     const backend = this.options.memory ? { memory: this.memory } : { local: this.host };
-    const providers = providerFactory({ ...backend, allowNetworks: LOOPBACK_NETWORKS });
+    const providers = providerFactory({ ...backend, allowNetworks: allowedNetworks(setting) });
     this.operator = this.options.ownProcess
       ? operatorProcess(setting)
       : await operatorInProcess(setting, providers, this.clock, this.metrics);

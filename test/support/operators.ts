@@ -19,9 +19,15 @@ export interface OperatorSetting {
   kubeconfig: string;
   namespaces: string[];
   port: number;
+  /** Where to listen, in place of loopback, and a network that the operator may dial beside loopback. */
+  bridge?: { address: string; cidr: string };
   folder: string;
   /** Gets each line that the operator logs. */
   log: string[];
+}
+
+export function allowedNetworks({ bridge }: Pick<OperatorSetting, 'bridge'>) {
+  return [...LOOPBACK_NETWORKS, ...(bridge ? [bridge.cidr] : [])];
 }
 
 export interface RunningOperator {
@@ -43,11 +49,11 @@ export async function operatorInProcess(
   const ended = runOperator(
     {
       connection: await Connection.open({ kubeconfig: setting.kubeconfig }),
-      listen: { host: '127.0.0.1', port: setting.port },
+      listen: { host: setting.bridge?.address ?? '127.0.0.1', port: setting.port },
       systemNamespace: SYSTEM_NAMESPACE,
       namespaces: setting.namespaces,
       leaderElect: false,
-      allowNetworks: LOOPBACK_NETWORKS,
+      allowNetworks: allowedNetworks(setting),
       cacheFolder: join(setting.folder, 'charms'),
       log: pino({ level: 'debug' }, { write: (line) => void setting.log.push(line) }),
       providers,
@@ -62,11 +68,13 @@ export async function operatorInProcess(
 
 /** `billet operator` as users run it. Stopping it is `kill -9`. */
 export function operatorProcess(
-  { kubeconfig, namespaces, port, folder, log }: OperatorSetting,
+  { kubeconfig, namespaces, port, bridge, folder, log }: OperatorSetting,
   flags = ['--no-leader-elect', '--local-dir', folder],
 ) {
   const scope = namespaces.length > 0 ? ['--watch-namespaces', namespaces.join(',')] : [];
-  const args = [CLI, 'operator', '--kubeconfig', kubeconfig, '--listen', `127.0.0.1:${port}`, ...scope, ...flags];
+  const listen = ['--listen', `${bridge?.address ?? '127.0.0.1'}:${port}`];
+  const allow = bridge ? ['--allow-networks', allowedNetworks({ bridge }).join(',')] : [];
+  const args = [CLI, 'operator', '--kubeconfig', kubeconfig, ...listen, ...allow, ...scope, ...flags];
   const child = spawn(process.execPath, args, { stdio: ['ignore', 'pipe', 'inherit'] });
   const exited = once(child, 'exit');
   const serving = new Promise((resolve) => {
