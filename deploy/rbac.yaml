@@ -43,6 +43,18 @@ rules:
   - apiGroups: ['']
     resources: [events]
     verbs: [create, patch]
+  # To tell whether they are older than the operator.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames:
+      - applications.billet.dev
+      - charms.billet.dev
+      - clouds.billet.dev
+      - machines.billet.dev
+      - relations.billet.dev
+      - tasks.billet.dev
+      - units.billet.dev
+    verbs: [get]
   # The gateway asks who a caller is, and what they may see.
   - apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]
@@ -68,6 +80,13 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, create, patch]
+  # Its own state, which it needs even when it is limited to listed namespaces.
+  - apiGroups: ['']
+    resources: [secrets]
+    verbs: [get, list, watch, create, patch]
+  - apiGroups: ['']
+    resources: [events]
+    verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -123,6 +142,51 @@ metadata:
   name: billet-gateway-finder
   namespace: billet-system
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: billet-gateway-finder }
+subjects:
+  - { apiGroup: rbac.authorization.k8s.io, kind: Group, name: 'system:authenticated' }
+---
+# Which operator holds which namespace. Not needed with --watch-namespaces.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: billet-shard-claimer
+  namespace: kube-public
+rules:
+  - apiGroups: ['']
+    resources: [configmaps]
+    verbs: [create]
+  - apiGroups: ['']
+    resources: [configmaps]
+    resourceNames: [billet-shards]
+    verbs: [get, list, watch, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: billet-shard-claimer
+  namespace: kube-public
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: billet-shard-claimer }
+subjects:
+  - { kind: ServiceAccount, name: billet, namespace: billet-system }
+---
+# How the CLI finds a model's shard. The names of models are hashed there.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: billet-shard-finder
+  namespace: kube-public
+rules:
+  - apiGroups: ['']
+    resources: [configmaps]
+    resourceNames: [billet-shards]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: billet-shard-finder
+  namespace: kube-public
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: billet-shard-finder }
 subjects:
   - { apiGroup: rbac.authorization.k8s.io, kind: Group, name: 'system:authenticated' }
 ---

@@ -86,6 +86,9 @@ export async function startControllers(options: ControllerOptions): Promise<Cont
     if (world.resources.charmsIn.count(model) === 0) world.charms.tidy(model, []);
   world.startedAt = options.clock.now().toISOString();
   for (const queue of queues.values()) queue.start();
+  const observed = { world, queues };
+  options.metrics.observed.add(observed);
+  stop.addEventListener('abort', () => options.metrics.observed.delete(observed));
   return { world, stopped };
 }
 
@@ -130,7 +133,7 @@ function buildWorld(
 
 function buildQueue(name: QueueName, world: World, { clock, log, metrics, stop }: ControllerOptions): Queue {
   const { reconcile, workers } = RECONCILERS[name];
-  const queue: Queue = new Queue({
+  return new Queue({
     clock,
     workers,
     async pass(key) {
@@ -145,10 +148,7 @@ function buildQueue(name: QueueName, world: World, { clock, log, metrics, stop }
         if (isStale(error) || stop.aborted) log.debug(context, messageOf(error));
         else log.error({ ...context, err: error }, 'reconcile failed');
         throw error;
-      } finally {
-        metrics.queueDepth.set({ queue: name }, queue.depth);
       }
     },
   });
-  return queue;
 }

@@ -67,6 +67,10 @@ export class Links {
 
   constructor(private readonly timers: Timers) {}
 
+  get connectedCount(): number {
+    return [...this.#entries.values()].filter(({ connected }) => connected).length;
+  }
+
   /** Called once the gateway listens. */
   start(): void {
     this.#startupGraceUntil = this.timers.elapsed() + STARTUP_GRACE_MS;

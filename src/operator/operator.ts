@@ -115,6 +115,7 @@ async function serveTerm(
   setMaxListeners(0, stop);
   const onError = (error: unknown): void => log.error({ err: error }, 'gateway error');
   const gateway = await openGateway({ listen, hosts: [(advertise ?? listen).host], authority, clock, onError });
+  metrics.leader.set(1);
   const links = new Links(clock);
   links.onEvent(({ machine, error }) => error && log.warn({ machine }, `link closed: ${error.message}`));
   try {
@@ -144,6 +145,7 @@ async function serveTerm(
     }
     await stopped;
   } finally {
+    metrics.leader.set(0);
     links.stop();
     await gateway.close();
     log.info('stopped serving');

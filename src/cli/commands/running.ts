@@ -26,8 +26,15 @@ export function addRunningCommands(program: Command): void {
     .option('--advertise-address <host:port>', 'where agents dial; by default, the listening address')
     .option('--local-dir <folder>', 'allow local Clouds, which run charms unconfined on this host, and keep them here')
     .option('--no-leader-elect', 'run at once, without taking the Lease')
+    .option('--lease-duration <time>', 'how long after a leader falls silent another takes over', '15s')
+    .option('--peer-address <host:port>', "where other replicas reach this one's gateway, to pass connections on")
     .option('--system-namespace <name>', "the namespace of the operator's own state", SYSTEM_NAMESPACE)
     .option('--watch-namespaces <name,...>', 'serve only these namespaces', list)
+    .addOption(
+      new Option('--namespace-selector <labels>', 'be a shard, for the namespaces with these labels').conflicts(
+        'watchNamespaces',
+      ),
+    )
     .addOption(allowNetworks())
     .option(
       '--ambient-identity-namespaces <name,...>',
@@ -36,6 +43,7 @@ export function addRunningCommands(program: Command): void {
     )
     .option('--charmhub-url <url>', 'another Charmhub, or "off"; by default, BILLET_CHARMHUB_URL or the public one')
     .option('--metrics-listen <host:port>', 'serve Prometheus metrics at /metrics')
+    .option('--health-listen <host:port>', 'serve /healthz and /readyz')
     .option('--memory-provider', 'serve local Clouds from memory, with no processes; for tests and benchmarks')
     .addOption(
       new Option('--log-level <level>', 'how much to log').choices(['debug', 'info', 'warn', 'error']).default('info'),
