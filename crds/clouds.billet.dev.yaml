@@ -111,6 +111,15 @@ spec:
                   type: string
                   maxLength: 8192
                   description: Runs on each new instance before the agent. If it fails, so does provisioning, with its stderr.
+                authorizedKeys:
+                  maxItems: 64
+                  type: array
+                  items:
+                    type: string
+                    maxLength: 4096
+                    pattern: ^(ssh|ecdsa|sk)-[a-z0-9@.-]+ [A-Za-z0-9+/]+=*( [^\r\n]*)?\r?\n?$
+                    description: "A public key, as in a .pub file: its type, the key, and perhaps a comment."
+                  description: Public SSH keys that may log in to every machine as ubuntu, with sudo. Not on local instances.
                 joinTimeoutSeconds:
                   default: 1800
                   description: How long an instance has to boot and for its agent to join.

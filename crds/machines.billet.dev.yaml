@@ -308,6 +308,12 @@ spec:
                     - message
                     - lastTransitionTime
                   description: The agent on the instance. It is Down only after it has joined.
+                sshHostKeys:
+                  type: array
+                  items:
+                    type: string
+                    description: A type and a key, such as ssh-ed25519 AAAA….
+                  description: The public keys of the machine's SSH server, as its agent reports them.
                 lock:
                   type: object
                   properties:

@@ -33,6 +33,9 @@ export interface LinkHandlers {
 
 /** The one WebSocket to the operator, dialled again whenever it drops. */
 export class Link implements Operator {
+  #onHeard = (): void => {};
+  /** Resolves at the first goal. */
+  readonly heard = new Promise<void>((resolve) => (this.#onHeard = resolve));
   #socket: WebSocket | undefined;
   #failures = 0;
   #lastSent = '';
@@ -100,6 +103,7 @@ export class Link implements Operator {
   #receive(message: ToAgent, socket: WebSocket, handlers: LinkHandlers): void {
     switch (message.type) {
       case 'goal':
+        this.#onHeard();
         return handlers.onGoal(message.goal, message.serial);
       case 'board':
         return handlers.onBoard(message.update, message.serial);

@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { parseArgs } from 'node:util';
 import { BootConfig } from '../protocol/link.js';
 import { Agent } from './agent.js';
@@ -25,6 +25,7 @@ async function main(): Promise<void> {
   const { values } = parseArgs({
     options: {
       'data-dir': { type: 'string', default: '/var/lib/juju' },
+      'installed-in': { type: 'string' },
       // These two are for an instance that shares its kernel and network with others.
       'boot-id': { type: 'string' },
       address: { type: 'string' },
@@ -62,6 +63,10 @@ async function main(): Promise<void> {
   process.on('SIGTERM', () => (isLocal && agent.isBusy) || stop());
   process.on('SIGUSR2', stop);
   await agent.start();
+  await link.heard;
+  const home = values['installed-in'];
+  if (home !== undefined && !existsSync(`${home}/current`))
+    renameSync(`${home}/${existsSync(`${home}/trial`) ? 'trial' : 'failed'}`, `${home}/current`);
 }
 
 const [mode, runFolder = '', ...args] = process.argv.slice(2);

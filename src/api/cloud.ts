@@ -30,6 +30,13 @@ const Space = z.object({
 });
 export type Space = z.infer<typeof Space>;
 
+/** One line, with no options before it. A line ending is allowed, since a key is often pasted with its own. */
+export const AuthorizedKey = z
+  .string()
+  .max(4096)
+  .regex(/^(ssh|ecdsa|sk)-[a-z0-9@.-]+ [A-Za-z0-9+/]+=*( [^\r\n]*)?\r?\n?$/)
+  .describe('A public key, as in a .pub file: its type, the key, and perhaps a comment.');
+
 export const CloudSpec = z
   .object({
     local: LocalSettings.describe("Instances are processes on the operator's host. For development.").optional(),
@@ -44,6 +51,11 @@ export const CloudSpec = z
       .string()
       .max(8192)
       .describe('Runs on each new instance before the agent. If it fails, so does provisioning, with its stderr.')
+      .optional(),
+    authorizedKeys: z
+      .array(AuthorizedKey)
+      .max(64)
+      .describe('Public SSH keys that may log in to every machine as ubuntu, with sudo. Not on local instances.')
       .optional(),
     joinTimeoutSeconds: z
       .int()

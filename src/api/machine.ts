@@ -53,6 +53,10 @@ export const MachineStatus = z.object({
   id: z.string().describe("The machine's Juju id, such as 0. It is never reused in a model.").optional(),
   instance: Instance.describe('The instance, as the cloud sees it.').optional(),
   agent: Agent.describe('The agent on the instance. It is Down only after it has joined.').optional(),
+  sshHostKeys: z
+    .array(z.string().describe('A type and a key, such as ssh-ed25519 AAAA….'))
+    .describe("The public keys of the machine's SSH server, as its agent reports them.")
+    .optional(),
   lock: Lock.describe('Who holds the lock that lets one hook run at a time. Absent when it is free.').optional(),
   lastFailure: LastFailure.optional(),
   handledRetry,

@@ -45,3 +45,6 @@ export function isSet(object: Annotated | undefined, flag: 'forceDelete' | 'keep
 /** Where the operator keeps its own state, unless it is told otherwise; and the name of its Lease there. */
 export const SYSTEM_NAMESPACE = 'billet-system';
 export const LEASE_NAME = 'billet-operator';
+
+/** What the agent's Node is started with, to keep it small. */
+export const AGENT_NODE_FLAGS = ['--max-semi-space-size=1'];

@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pino } from 'pino';
 import { collectDefaultMetrics, Registry } from 'prom-client';
+import { AgentPrograms } from '../artifacts/agent-programs.js';
 import { LOOPBACK_NETWORKS } from '../artifacts/network-guard.js';
 import { Metrics } from '../controllers/metrics.js';
 import { Connection, type ConnectionOptions } from '../kube/connection.js';
@@ -19,6 +20,7 @@ export interface OperatorFlags extends ConnectionOptions {
   listen: string;
   advertiseAddress?: string;
   localDir?: string;
+  runtimesDir?: string;
   leaderElect: boolean;
   systemNamespace: string;
   watchNamespaces?: string[];
@@ -65,6 +67,7 @@ export async function operator(flags: OperatorFlags): Promise<void> {
         allowNetworks,
         charmhubUrl: flags.charmhubUrl,
         cacheFolder,
+        programs: new AgentPrograms({ agentFile: AGENT_FILE, runtimesFolder: flags.runtimesDir }),
         providers: providerFactory({
           local,
           memory,

@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import type { AgentPrograms } from '../artifacts/agent-programs.js';
 import type { CharmStore } from '../artifacts/charm-store.js';
 import type { Client } from '../kube/client.js';
 import type { Clock } from '../kube/clock.js';
@@ -52,6 +53,7 @@ export interface ControllerOptions {
   links: Links;
   providers: ProviderFactory;
   charmStore: CharmStore;
+  programs: AgentPrograms;
   gateway: World['gateway'];
   /** The namespaces to serve; all of them if absent. */
   namespaces: string[] | undefined;
@@ -93,7 +95,7 @@ export async function startControllers(options: ControllerOptions): Promise<Cont
 }
 
 function buildWorld(
-  { client, clock, log, metrics, links, providers, charmStore, gateway, stop }: ControllerOptions,
+  { client, clock, log, metrics, links, providers, charmStore, programs, gateway, stop }: ControllerOptions,
   wake: Wake,
 ): World {
   const resources = new Resources(client);
@@ -104,6 +106,7 @@ function buildWorld(
     resources,
     links,
     charms,
+    programs,
     clouds: new CloudAccess({ resources, credentials, providers, installation, clock, metrics, stop, wake }),
     releases: new Releases(resources, charms),
     modelIds: new ModelIds(resources),

@@ -1,4 +1,5 @@
 import type { Unit } from '../api/unit.js';
+import type { AgentPrograms } from '../artifacts/agent-programs.js';
 import type { Clock } from '../kube/clock.js';
 import type { EventRecorder } from '../kube/events.js';
 import type { AddOptions } from '../kube/queue.js';
@@ -29,6 +30,7 @@ export interface World {
   links: Links;
   clouds: CloudAccess;
   charms: CharmLibrary;
+  programs: AgentPrograms;
   releases: Releases;
   modelIds: ModelIds;
   progress: ProgressBook;

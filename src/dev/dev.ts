@@ -20,6 +20,7 @@ import { BootConfig } from '../protocol/link.js';
 import { LocalHost } from '../providers/local/host.js';
 import { ControlPlane } from './control-plane.js';
 import { lockFolder } from './folder-lock.js';
+import { AgentPrograms } from '../artifacts/agent-programs.js';
 import { LOOPBACK, writePrivate } from './identity.js';
 import { findPrograms } from './programs.js';
 import { followApplications } from './progress.js';
@@ -66,6 +67,7 @@ export async function runDev(options: DevOptions, stop: AbortSignal): Promise<vo
         leaderElect: false,
         allowNetworks: options.allowNetworks,
         cacheFolder: join(folder, 'charms'),
+        programs: new AgentPrograms({ agentFile: AGENT_FILE }),
         providers: providerFactory({ local: host, allowNetworks: options.allowNetworks }),
         metrics: new Metrics(new Registry()),
         log: pino(destination({ dest: join(folder, 'operator.log'), mode: 0o600, sync: true })),

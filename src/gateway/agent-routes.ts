@@ -20,29 +20,29 @@ const Headers = z.object({
   [JOIN_TOKEN_HEADER]: z.string().optional(),
 });
 
+export async function callingAgent(gate: Pick<AgentGate, 'identify'>, request: IncomingMessage): Promise<AgentId> {
+  const headers = Headers.safeParse(request.headers).data;
+  const key = headers?.authorization.slice('Bearer '.length) ?? '';
+  const agent = headers && (await gate.identify(headers[MACHINE_HEADER], key, headers[JOIN_TOKEN_HEADER]));
+  if (!agent) throw new Refusal(401);
+  return agent;
+}
+
 /** What agents call: the link, and charm downloads. A caller is only ever the machine whose key it has. */
 export function agentRoutes(gate: AgentGate, links: Links): Route[] {
   const sockets = new WebSocketServer({ noServer: true, clientTracking: false, maxPayload: MAX_MESSAGE_BYTES });
 
-  async function caller(request: IncomingMessage): Promise<AgentId> {
-    const headers = Headers.safeParse(request.headers).data;
-    const key = headers?.authorization.slice('Bearer '.length) ?? '';
-    const agent = headers && (await gate.identify(headers[MACHINE_HEADER], key, headers[JOIN_TOKEN_HEADER]));
-    if (!agent) throw new Refusal(401);
-    return agent;
-  }
-
   const link: Route = {
     matches: (path) => path === LINK_PATH,
     async upgrade(request, socket, head) {
-      const agent = await caller(request);
+      const agent = await callingAgent(gate, request);
       sockets.handleUpgrade(request, socket, head, (webSocket) => links.attach(agent, webSocket));
     },
   };
   const charms: Route = {
     matches: (path) => path.startsWith(CHARMS_PATH),
     async request(request, response) {
-      const path = gate.archiveFor(await caller(request), request.url?.slice(CHARMS_PATH.length) ?? '');
+      const path = gate.archiveFor(await callingAgent(gate, request), request.url?.slice(CHARMS_PATH.length) ?? '');
       if (path === undefined) throw new Refusal(404);
       const file = await open(path);
       await pipeline(file.createReadStream(), response.writeHead(200, { 'content-type': 'application/zip' }));

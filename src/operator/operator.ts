@@ -3,10 +3,12 @@ import { setMaxListeners } from 'node:events';
 import { hostname } from 'node:os';
 import type { Logger } from 'pino';
 import { LEASE_NAME } from '../api/names.js';
+import type { AgentPrograms } from '../artifacts/agent-programs.js';
 import { CharmStore } from '../artifacts/charm-store.js';
 import { Charmhub } from '../artifacts/charmhub.js';
 import { guardedDispatcher, parseNetworks } from '../artifacts/network-guard.js';
 import { startControllers } from '../controllers/controllers.js';
+import { bootingInstance } from '../controllers/instance/boot-report.js';
 import { identifyAgent } from '../controllers/instance/enrolment.js';
 import { archiveFor } from '../controllers/machine/agent.js';
 import type { Metrics } from '../controllers/metrics.js';
@@ -14,6 +16,7 @@ import type { World } from '../controllers/world.js';
 import { Access } from '../gateway/access.js';
 import { type AgentGate, agentRoutes } from '../gateway/agent-routes.js';
 import { loadAuthority } from '../gateway/authority.js';
+import { type BootGate, bootRoutes } from '../gateway/boot-routes.js';
 import type { KeyPair } from '../gateway/certificates.js';
 import { jujuRoute } from '../gateway/juju/route.js';
 import { modelRoutes } from '../gateway/model-routes.js';
@@ -50,6 +53,7 @@ export interface OperatorOptions {
   charmhubUrl?: string | undefined;
   cacheFolder: string;
   providers: ProviderFactory;
+  programs: AgentPrograms;
   metrics: Metrics;
   log: Logger;
   clock?: Clock;
@@ -154,10 +158,11 @@ async function serveTerm(
 
 function routesOf(world: World, access: Access, log: Logger): Route[] {
   const { links, clock } = world;
-  const gate: AgentGate = {
+  const gate: AgentGate & BootGate = {
+    booting: (machine, joinToken) => bootingInstance(world, machine, joinToken),
     identify: (machine, key, joinToken) => identifyAgent(world, machine, key, joinToken),
     archiveFor: (agent, sha256) => archiveFor(world, agent, sha256),
   };
   const services = { access, models: modelsOf(world), feeds: feedsOf(world), links, clock, log };
-  return [...agentRoutes(gate, links), modelRoutes(services), jujuRoute(services)];
+  return [...agentRoutes(gate, links), ...bootRoutes(gate, world.programs), modelRoutes(services), jujuRoute(services)];
 }

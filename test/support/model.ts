@@ -7,6 +7,7 @@ import { expect, inject, onTestFailed, onTestFinished } from 'vitest';
 import { z } from 'zod';
 import { kinds } from '../../src/api/kinds.js';
 import { conditionOf } from '../../src/api/resource.js';
+import type { AgentPrograms } from '../../src/artifacts/agent-programs.js';
 import { Metrics } from '../../src/controllers/metrics.js';
 import { freePort } from '../../src/dev/identity.js';
 import { Client } from '../../src/kube/client.js';
@@ -91,6 +92,8 @@ export class Model {
   readonly operatorLog: string[] = [];
   readonly memory: MemoryCloud;
   operator?: RunningOperator;
+  /** What the next operator in this process hands to machines, if not the built agent. */
+  programs?: AgentPrograms;
   readonly #watching = new AbortController();
 
   constructor(
@@ -120,6 +123,7 @@ export class Model {
       bridge: this.options.bridge,
       folder: this.folder,
       log: this.operatorLog,
+      programs: this.programs,
     };
     const backend = this.options.memory ? { memory: this.memory } : { local: this.host };
     const providers = providerFactory({ ...backend, allowNetworks: allowedNetworks(setting) });

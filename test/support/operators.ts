@@ -5,12 +5,13 @@ import { createInterface } from 'node:readline';
 import { pino } from 'pino';
 import { Registry } from 'prom-client';
 import { SYSTEM_NAMESPACE } from '../../src/api/names.js';
+import { AgentPrograms } from '../../src/artifacts/agent-programs.js';
 import { LOOPBACK_NETWORKS } from '../../src/artifacts/network-guard.js';
 import { Metrics } from '../../src/controllers/metrics.js';
 import type { Clock } from '../../src/kube/clock.js';
 import { Connection } from '../../src/kube/connection.js';
 import { runOperator } from '../../src/operator/operator.js';
-import { packagePath } from '../../src/operator/package-files.js';
+import { AGENT_FILE, packagePath } from '../../src/operator/package-files.js';
 import type { ProviderFactory } from '../../src/providers/factory.js';
 
 export const CLI = packagePath('dist/cli/main.js');
@@ -24,6 +25,14 @@ export interface OperatorSetting {
   folder: string;
   /** Gets each line that the operator logs. */
   log: string[];
+  programs?: AgentPrograms | undefined;
+}
+
+let sharedPrograms: AgentPrograms | undefined;
+
+/** One for all the operators of a test file, so that the runtime is compressed once. */
+export function agentPrograms() {
+  return (sharedPrograms ??= new AgentPrograms({ agentFile: AGENT_FILE }));
 }
 
 export function allowedNetworks({ bridge }: Pick<OperatorSetting, 'bridge'>) {
@@ -57,6 +66,7 @@ export async function operatorInProcess(
       cacheFolder: join(setting.folder, 'charms'),
       log: pino({ level: 'debug' }, { write: (line) => void setting.log.push(line) }),
       providers,
+      programs: setting.programs ?? agentPrograms(),
       metrics,
       clock,
       onServing,

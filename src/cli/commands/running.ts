@@ -24,6 +24,10 @@ export function addRunningCommands(program: Command): void {
     .description('run the operator')
     .requiredOption('--listen <host:port>', 'where the gateway listens for agents')
     .option('--advertise-address <host:port>', 'where agents dial; by default, the listening address')
+    .option(
+      '--runtimes-dir <dir>',
+      "holds <arch>/node for machines' agents; without it, they get the operator's own Node",
+    )
     .option('--local-dir <folder>', 'allow local Clouds, which run charms unconfined on this host, and keep them here')
     .option('--no-leader-elect', 'run at once, without taking the Lease')
     .option('--lease-duration <time>', 'how long after a leader falls silent another takes over', '15s')

@@ -50,7 +50,7 @@ export class CloudSession {
   /** The provider's own, once any call has been made. */
   timing: Provider['timing'] = { eagerPollMs: 5000, steadyPollMs: 60_000, lagMs: 0 };
   readonly #options: SessionOptions;
-  readonly #scrub: (message: string) => string;
+  readonly scrub: (message: string) => string;
   // Apart, so that slow creates never keep billet from looking.
   readonly #changes = pLimit(CALLS_IN_FLIGHT);
   readonly #questions = pLimit(CALLS_IN_FLIGHT);
@@ -65,7 +65,7 @@ export class CloudSession {
       // Each call reports it.
       () => {},
     );
-    this.#scrub = scrubber(options.credentials);
+    this.scrub = scrubber(options.credentials);
   }
 
   /** The account that the credentials lead to. The cloud is asked once, or again if `fresh`. */
@@ -83,7 +83,7 @@ export class CloudSession {
     const current = await this.account();
     if (current === account) return;
     const message = `the instance is in the account "${account}", but the Cloud now leads to "${current}"`;
-    throw new ProviderError('auth', this.#scrub(message));
+    throw new ProviderError('auth', this.scrub(message));
   }
 
   plan(needs: Needs): Promise<Candidate[]> {
@@ -118,7 +118,7 @@ export class CloudSession {
   }
 
   #clean(instance: Instance): Instance {
-    return instance.message === '' ? instance : { ...instance, message: this.#scrub(instance.message) };
+    return instance.message === '' ? instance : { ...instance, message: this.scrub(instance.message) };
   }
 
   async #call<T>(
@@ -139,7 +139,7 @@ export class CloudSession {
     } catch (error) {
       stop.throwIfAborted();
       const { kind, retryAfterMs } = error instanceof ProviderError ? error : new ProviderError('unavailable', '');
-      const message = this.#scrub(messageOf(error));
+      const message = this.scrub(messageOf(error));
       onCall(operation, kind);
       if (retryAfterMs && kind === 'throttled') this.#throttle = { until: clock.elapsed() + retryAfterMs, message };
       if (kind === 'auth' && !this.#refused) onRefused();

@@ -55,7 +55,7 @@ function failureOf({ state, message }: Instance): Cause | undefined {
   }
 }
 
-async function fail(
+export async function fail(
   world: World,
   key: string,
   attempt: Attempt,

@@ -30,7 +30,7 @@ export async function identifyAgent(
   return attempt && matches(attempt.agentKeyHash ?? '', keyHash) ? { machine, instanceKey: attempt.key } : undefined;
 }
 
-function matches(expected: string, given: string): boolean {
+export function matches(expected: string, given: string): boolean {
   return timingSafeEqual(sha256(expected), sha256(given));
 }
 

@@ -14,6 +14,7 @@ import { steady } from '../verdict.js';
 import type { World } from '../world.js';
 import type { AttemptProgress } from './progress.js';
 import { isInstancePaused, situationOf, type Source, sourceOf } from './situation.js';
+import { userData } from './user-data.js';
 
 const FIRST_RETRY_MS = 1000;
 const MAX_RETRY_MS = 300_000;
@@ -74,6 +75,7 @@ async function openAttempt(world: World, launching: Launching): Promise<undefine
     Number(record.failure?.zones.includes(zone ?? '') ?? false);
   const candidates = (await session.plan(needs)).toSorted((a, b) => hasFailed(a) - hasFailed(b));
   if (candidates.length === 0) throw new ProviderError('invalid', 'the cloud has nothing that meets the constraints');
+  const joinToken = JOIN_TOKEN_PREFIX + randomId(48);
   const attempt: Attempt = {
     key: randomId(16),
     cloud: spec.cloudRef.name,
@@ -82,7 +84,8 @@ async function openAttempt(world: World, launching: Launching): Promise<undefine
     inputs: source.inputs,
     authority: fingerprint(world.gateway.caCertificate),
     candidates: candidates.slice(0, MAX_CANDIDATES),
-    joinToken: JOIN_TOKEN_PREFIX + randomId(48),
+    joinToken,
+    userData: source.cloud.spec.local ? undefined : userData(bootConfig(world, key, joinToken), source.cloud.spec),
     ended: false,
   };
   await world.resources.machineRecords.update(key, (latest) => {
@@ -92,6 +95,10 @@ async function openAttempt(world: World, launching: Launching): Promise<undefine
     return { ...latest, attempt };
   });
   return undefined;
+}
+
+function bootConfig({ gateway }: World, machine: string, joinToken: string): BootConfig {
+  return { gateway: gateway.address, caCertificate: gateway.caCertificate, machine, joinToken };
 }
 
 function needsOf({ constraints = {}, base }: MachineSpec, known: Space[]): Needs {
@@ -139,14 +146,13 @@ async function tryCandidates(
   state: AttemptProgress,
 ): Promise<Instance | undefined> {
   const { key, machine, source } = launching;
-  const { address: gateway, caCertificate } = world.gateway;
-  const boot: BootConfig = { gateway, caCertificate, machine: key, joinToken: attempt.joinToken ?? '' };
+  const boot = bootConfig(world, key, attempt.joinToken ?? '');
   const request = {
     key: attempt.key,
     machine: machine.metadata.name,
     bootScript: source.cloud.spec.bootScript,
     agentConfig: JSON.stringify(boot),
-    userData: '',
+    userData: attempt.userData ?? userData(boot, source.cloud.spec),
   };
   const refusals = new Set<string>();
   const first = state.candidate ?? 0;
@@ -174,7 +180,14 @@ export async function accept(world: World, key: string, instance: Instance): Pro
     if (record.attempt?.key !== instance.key) return undefined;
     Object.assign(world.progress.of(key, record), { tried: true, refusal: undefined });
     world.progress.ofAttempt(key, record, instance.key).sighting = { instance };
-    return { ...record, attempt: { ...record.attempt, instance: { id, acceptedAt: world.clock.now().toISOString() } } };
+    return {
+      ...record,
+      attempt: {
+        ...record.attempt,
+        userData: undefined,
+        instance: { id, acceptedAt: world.clock.now().toISOString() },
+      },
+    };
   });
   const machine = world.resources.machines.get(key);
   const message = `the cloud accepted instance ${id}${instance.zone ? ` in zone ${instance.zone}` : ''}`;

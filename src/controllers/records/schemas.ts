@@ -95,6 +95,8 @@ const Attempt = z.object({
   instance: z.object({ id: z.string(), acceptedAt: z.string() }).optional(),
   /** The token gives way to the hash of the agent's own key when the agent joins. */
   joinToken: z.string().optional(),
+  /** Kept until the cloud has accepted it: a repeated create must be the same, even from a newer operator. */
+  userData: z.string().optional(),
   agentKeyHash: z.string().optional(),
   /** Its instance is to be destroyed, and its agent is no longer let in. */
   ended: z.boolean(),
@@ -137,7 +139,7 @@ export function joinedAttempt(record: MachineRecord | undefined): Attempt | unde
 export function endAttempt(record: MachineRecord): MachineRecord {
   return {
     ...record,
-    attempt: record.attempt && { ...record.attempt, joinToken: undefined, ended: true },
+    attempt: record.attempt && { ...record.attempt, joinToken: undefined, userData: undefined, ended: true },
     dropped: [],
   };
 }
