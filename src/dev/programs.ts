@@ -14,7 +14,21 @@ export type Programs = Record<(typeof NAMES)[number], string>;
 
 const KUBERNETES = '1.34.3';
 const ETCD = '3.4.16';
-const PACKAGES = [`kubernetes-server=${KUBERNETES}`, `kubernetes-client=${KUBERNETES}`, `etcd=${ETCD}`];
+
+export interface CondaPackages {
+  /** Its name in the cache, which must change when `packages` does. */
+  folder: string;
+  title: string;
+  megabytes: number;
+  packages: string[];
+}
+
+export const CONTROL_PLANE: CondaPackages = {
+  folder: `kubernetes-${KUBERNETES}-etcd-${ETCD}`,
+  title: `Kubernetes ${KUBERNETES} and etcd ${ETCD}`,
+  megabytes: 200,
+  packages: [`kubernetes-server=${KUBERNETES}`, `kubernetes-client=${KUBERNETES}`, `etcd=${ETCD}`],
+};
 
 export interface ProgramOptions {
   say: (line: string) => void;
@@ -27,15 +41,19 @@ export interface ProgramOptions {
 /** Takes each program from PATH if it is there, and the rest from pinned conda-forge builds, installed once. */
 export async function findPrograms(options: ProgramOptions): Promise<Programs> {
   const onPath = NAMES.map((name) => which.sync(name, { nothrow: true, path: options.path }));
-  const installed = onPath.includes(null) ? await install(options) : '';
+  const installed = onPath.includes(null) ? await installFromCondaForge(CONTROL_PLANE, options) : '';
   return Object.fromEntries(
     NAMES.map((name, index) => [name, onPath[index] ?? join(installed, 'bin', name)]),
   ) as Programs;
 }
 
-async function install(options: ProgramOptions): Promise<string> {
+/** Installs the packages into the cache unless they are there, and gives the folder that holds their `bin`. */
+export async function installFromCondaForge(
+  { folder, title, megabytes, packages }: CondaPackages,
+  options: ProgramOptions,
+): Promise<string> {
   const { say, signal, cacheFolder = envPaths('billet', { suffix: '' }).cache } = options;
-  const prefix = join(cacheFolder, `kubernetes-${KUBERNETES}-etcd-${ETCD}`);
+  const prefix = join(cacheFolder, folder);
   const complete = join(prefix, 'complete');
   if (existsSync(complete)) return prefix;
   await mkdir(cacheFolder, { recursive: true });
@@ -43,14 +61,14 @@ async function install(options: ProgramOptions): Promise<string> {
   try {
     if (existsSync(complete)) return prefix;
     const micromamba = await findMicromamba(options, cacheFolder);
-    say(`Installing Kubernetes ${KUBERNETES} and etcd ${ETCD} into ${prefix} (once; a download of about 200 MB)`);
+    say(`Installing ${title} into ${prefix} (once; a download of about ${megabytes} MB)`);
     await rm(prefix, { recursive: true, force: true });
     const root = join(cacheFolder, 'micromamba-root');
     const args = ['create', '--yes', '--quiet', '--root-prefix', root, '--prefix', prefix, '--override-channels'];
-    await promisify(execFile)(micromamba, [...args, '--channel', 'conda-forge', ...PACKAGES], { signal }).catch(
+    await promisify(execFile)(micromamba, [...args, '--channel', 'conda-forge', ...packages], { signal }).catch(
       (cause: Error & { stderr?: string }) => {
         throw new Error(
-          `micromamba could not install ${PACKAGES.join(' ')}: ${cause.stderr?.trim() || cause.message}`,
+          `micromamba could not install ${packages.join(' ')}: ${cause.stderr?.trim() || cause.message}`,
           { cause },
         );
       },

@@ -1,0 +1,229 @@
+# Generated from src/api by `npm run generate`. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: clouds.billet.dev
+spec:
+  group: billet.dev
+  scope: Namespaced
+  names:
+    kind: Cloud
+    plural: clouds
+    shortNames:
+      - bcloud
+    categories:
+      - billet
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Ready
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+          type: string
+        - name: Provider
+          jsonPath: .status.provider
+          type: string
+        - name: Instances
+          jsonPath: .status.instances
+          type: integer
+        - name: Age
+          jsonPath: .metadata.creationTimestamp
+          type: date
+        - name: Reason
+          jsonPath: .status.conditions[?(@.type=="Ready")].reason
+          type: string
+          priority: 1
+        - name: Message
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+          type: string
+      schema:
+        openAPIV3Schema:
+          description: Where machines come from. A model may have several.
+          type: object
+          properties:
+            apiVersion:
+              type: string
+              description: billet.dev/v1alpha1
+            kind:
+              type: string
+              description: Cloud
+            metadata:
+              type: object
+              properties:
+                name:
+                  type: string
+                  maxLength: 253
+            spec:
+              type: object
+              properties:
+                local:
+                  type: object
+                  properties:
+                    maxInstances:
+                      default: 20
+                      description: The most instances that this Cloud may hold.
+                      type: integer
+                      minimum: 0
+                    allowRemoteCharms:
+                      default: false
+                      description: Run charms that come from a URL. They run unconfined, as the operator's own user.
+                      type: boolean
+                  description: Instances are processes on the operator's host. For development.
+                ssh:
+                  type: object
+                  description: "Existing hosts, reached over SSH. Not supported yet: setting it stalls the object."
+                  x-kubernetes-preserve-unknown-fields: true
+                lxd:
+                  type: object
+                  description: "LXD or Incus. Not supported yet: setting it stalls the object."
+                  x-kubernetes-preserve-unknown-fields: true
+                aws:
+                  type: object
+                  description: "Amazon EC2. Not supported yet: setting it stalls the object."
+                  x-kubernetes-preserve-unknown-fields: true
+                azure:
+                  type: object
+                  description: "Azure virtual machines. Not supported yet: setting it stalls the object."
+                  x-kubernetes-preserve-unknown-fields: true
+                openstack:
+                  type: object
+                  description: "OpenStack Nova. Not supported yet: setting it stalls the object."
+                  x-kubernetes-preserve-unknown-fields: true
+                maas:
+                  type: object
+                  description: "MAAS. Not supported yet: setting it stalls the object."
+                  x-kubernetes-preserve-unknown-fields: true
+                credentialsRef:
+                  type: object
+                  properties:
+                    name:
+                      type: string
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                      description: The name of a Secret in this namespace.
+                  required:
+                    - name
+                  description: The Secret with the cloud's credentials.
+                bootScript:
+                  type: string
+                  maxLength: 8192
+                  description: Runs on each new instance before the agent. If it fails, so does provisioning, with its stderr.
+                authorizedKeys:
+                  maxItems: 64
+                  type: array
+                  items:
+                    type: string
+                    maxLength: 4096
+                    pattern: ^(ssh|ecdsa|sk)-[a-z0-9@.-]+ [A-Za-z0-9+/]+=*( [^\r\n]*)?\r?\n?$
+                    description: "A public key, as in a .pub file: its type, the key, and perhaps a comment."
+                  description: Public SSH keys that may log in to every machine as ubuntu, with sudo. Not on local instances.
+                joinTimeoutSeconds:
+                  default: 1800
+                  description: How long an instance has to boot and for its agent to join.
+                  type: integer
+                  minimum: 1
+                  maximum: 86400
+                spaces:
+                  maxItems: 256
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                        minLength: 1
+                        maxLength: 63
+                        description: The name that constraints use.
+                      subnets:
+                        default: []
+                        description: The subnets in this space.
+                        maxItems: 256
+                        type: array
+                        items:
+                          type: string
+                          maxLength: 49
+                          format: cidr
+                          description: A subnet in CIDR notation.
+                    required:
+                      - name
+                    description: A named set of subnets.
+                  description: The network spaces that constraints may ask for.
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - name
+              description: The provider, and how its instances boot.
+              x-kubernetes-validations:
+                - rule: "[has(self.local), has(self.ssh), has(self.lxd), has(self.aws), has(self.azure), has(self.openstack), has(self.maas)].exists_one(x, x)"
+                  message: set exactly one of local, ssh, lxd, aws, azure, openstack, maas
+                - rule: has(self.local) == has(oldSelf.local) && has(self.ssh) == has(oldSelf.ssh) && has(self.lxd) == has(oldSelf.lxd) && has(self.aws) == has(oldSelf.aws) && has(self.azure) == has(oldSelf.azure) && has(self.openstack) == has(oldSelf.openstack) && has(self.maas) == has(oldSelf.maas)
+                  message: the provider of a Cloud cannot be changed
+            status:
+              default: {}
+              type: object
+              properties:
+                observedGeneration:
+                  default: -1
+                  description: The metadata.generation that this status describes; -1 at first.
+                  type: integer
+                conditions:
+                  default: []
+                  description: Ready, Reconciling and Stalled by the kstatus rules. Ready carries the root cause.
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                        description: What the condition is about.
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                        description: Whether it holds.
+                      reason:
+                        type: string
+                        description: The cause, as one word for programs.
+                      message:
+                        type: string
+                        description: The cause, for people.
+                      observedGeneration:
+                        type: integer
+                        description: The metadata.generation that it describes.
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                        description: When status last changed.
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - observedGeneration
+                      - lastTransitionTime
+                    description: One condition.
+                provider:
+                  type: string
+                  description: The provider in use.
+                instances:
+                  type: integer
+                  description: How many of this model's instances the cloud holds.
+                unclaimedInstances:
+                  type: array
+                  items:
+                    type: string
+                    description: The cloud's id of the instance.
+                  description: Up to 50 instances that no Machine claims. billet reports them, and never destroys them.
+                credentialsSecret:
+                  type: string
+                  description: The Secret that billet's finalizer holds for this Cloud.
+              description: What billet has observed.
+          required:
+            - spec
