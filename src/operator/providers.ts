@@ -33,7 +33,10 @@ export function providerFactory({
   return ({ owner, installation, spec, credentials }) => {
     const mayUseAmbientIdentity = ambientIdentityNamespaces.includes(owner.namespace);
     const context = { owner, installation, credentials, dialer, mayUseAmbientIdentity };
-    void context;
+    const { ssh, maas } = spec;
+    if (ssh) return import('../providers/ssh/provider.js').then((m) => m.sshProvider({ ...context, settings: ssh }));
+    if (maas)
+      return import('../providers/maas/provider.js').then((m) => m.maasProvider({ ...context, settings: maas }));
     if (!spec.local) return { reason: 'Unsupported', message: `the ${providerOf(spec)} provider is not supported yet` };
     if (memory) return memoryProvider(memory, owner, credentials);
     if (local) return localProvider(local, owner, spec.local);

@@ -9,15 +9,26 @@ export interface ProviderUnderTest {
   /** Does what someone might do with the cloud's own tools. */
   stop(ref: InstanceRef): Promise<void> | void;
   terminate(ref: InstanceRef): Promise<void> | void;
+  /** Needed with `noPowerControl`. */
+  start?(ref: InstanceRef): Promise<void>;
   /** For a real account: how to wait, and how to leave it empty for the next test. */
   patience?: { timeout: number; interval: number };
   cleanUp?(made: InstanceRef[]): Promise<void>;
 }
 
+export interface ContractOptions {
+  /** The provider reaches an instance only through the instance itself, so it can neither see nor end one that is off. */
+  noPowerControl?: boolean;
+}
+
 export const CONTRACT_OWNER: Owner = { namespace: 'contract', cloud: 'default' };
 
 /** What the core relies on. Every provider must pass it. */
-export function providerContract(name: string, setUp: () => ProviderUnderTest | Promise<ProviderUnderTest>) {
+export function providerContract(
+  name: string,
+  setUp: () => ProviderUnderTest | Promise<ProviderUnderTest>,
+  { noPowerControl = false }: ContractOptions = {},
+) {
   const signal = new AbortController().signal;
   const needs = { constraints: {}, spaces: [], excludedSpaces: [] };
   const owner = CONTRACT_OWNER;
@@ -91,27 +102,46 @@ export function providerContract(name: string, setUp: () => ProviderUnderTest | 
       expect((await provider.observe([one, two], signal)).map(({ id }) => id).sort()).toEqual([one.id, two.id].sort());
     });
 
-    test('tells stopped from gone, and restarts what is stopped', async () => {
-      const { cloud, provider, reach, launch } = await begin();
-      const instance = await launch();
-      await cloud.stop(instance);
-      await reach(instance, 'stopped');
-      await provider.restart(instance, signal);
-      await reach(instance, 'running');
-      await cloud.terminate(instance);
-      await reach(instance, 'gone');
-    });
-
-    test('destroys running and stopped instances, and does not mind a repeat', async () => {
-      const { cloud, provider, reach, launch, listed, until } = await begin();
-      const [running, stopped] = [await launch(), await launch()];
-      await cloud.stop(stopped);
-      for (const instance of [running, stopped, running]) {
-        await provider.destroy(instance, signal);
+    if (noPowerControl) {
+      test('calls an instance that is off unknown, and destroys it only once it is back', async () => {
+        const { cloud, provider, reach, launch, listed, until } = await begin();
+        const [running, stopped] = [await launch(), await launch()];
+        await cloud.stop(stopped);
+        await reach(stopped, 'unknown');
+        await expect(provider.destroy(stopped, signal)).rejects.toMatchObject({ kind: 'unavailable' });
+        await cloud.terminate(running);
+        await reach(running, 'gone');
+        await cloud.start!(stopped);
+        await reach(stopped, 'running');
+        for (const instance of [stopped, running, stopped]) {
+          await provider.destroy(instance, signal);
+          await reach(instance, 'gone');
+        }
+        await until(async () => expect(await listed()).toEqual([]));
+      });
+    } else {
+      test('tells stopped from gone, and restarts what is stopped', async () => {
+        const { cloud, provider, reach, launch } = await begin();
+        const instance = await launch();
+        await cloud.stop(instance);
+        await reach(instance, 'stopped');
+        await provider.restart(instance, signal);
+        await reach(instance, 'running');
+        await cloud.terminate(instance);
         await reach(instance, 'gone');
-      }
-      await until(async () => expect(await listed()).toEqual([]));
-    });
+      });
+
+      test('destroys running and stopped instances, and does not mind a repeat', async () => {
+        const { cloud, provider, reach, launch, listed, until } = await begin();
+        const [running, stopped] = [await launch(), await launch()];
+        await cloud.stop(stopped);
+        for (const instance of [running, stopped, running]) {
+          await provider.destroy(instance, signal);
+          await reach(instance, 'gone');
+        }
+        await until(async () => expect(await listed()).toEqual([]));
+      });
+    }
 
     test("neither shows nor destroys another owner's instance, nor one whose id has gone to another key", async () => {
       const { cloud, provider, reach, launch } = await begin();

@@ -183,7 +183,7 @@ function choosePlaces<S extends Subnet>(
   throw invalid(`no subnet that fits is in the zones ${some(allowed)}`);
 }
 
-function isInSpace({ cidr }: Subnet, { subnets }: Space): boolean {
+export function isInSpace({ cidr }: Pick<Subnet, 'cidr'>, { subnets }: Space): boolean {
   if (!ipaddr.isValidCIDR(cidr)) return false;
   const [address, bits] = ipaddr.parseCIDR(cidr);
   return subnets

@@ -1,0 +1,106 @@
+import { isDeepStrictEqual } from 'node:util';
+import { ProviderError } from '../error.js';
+import type { Launch, Needs, Owner } from '../provider.js';
+import { bySize, listedMisfit, occupantOf, reportedMisfit } from './fit.js';
+import type { Answer, Host } from './host.js';
+import { claimScript, type Marker, type Report } from './scripts.js';
+
+/** A burst of Machines shares one look at each host. The claim itself never relies on it. */
+export const RECENT_MS = 5000;
+const REASONS_SHOWN = 3;
+
+export interface Sighting<Said = Answer> {
+  host: Host;
+  answer: Said;
+}
+
+export function hasAnswered(sighting: Sighting): sighting is Sighting<Report> {
+  return !(sighting.answer instanceof ProviderError);
+}
+
+export function summarise(reasons: string[]): string {
+  const more = reasons.length - REASONS_SHOWN;
+  return reasons.slice(0, REASONS_SHOWN).join('; ') + (more > 0 ? `; and ${more} more` : '');
+}
+
+/** A Cloud's hosts, and the choice among them. */
+export class Pool {
+  /** By key: the host that has been sent a claim, and has not answered. No other may be tried until it has. */
+  readonly #unanswered = new Map<string, Host>();
+
+  constructor(
+    readonly hosts: Host[],
+    private readonly owner: Owner,
+  ) {}
+
+  markerFor({ id }: Host, key: string): Marker {
+    return { namespace: this.owner.namespace, cloud: this.owner.cloud, key, id };
+  }
+
+  holds({ host, answer }: Sighting<Report>, key = answer.marker?.key ?? ''): boolean {
+    return isDeepStrictEqual(answer.marker, this.markerFor(host, key));
+  }
+
+  /** The host that may or may not have been claimed for `key`. */
+  inDoubt(key: string): Host | undefined {
+    return this.#unanswered.get(key);
+  }
+
+  settle(key: string): void {
+    this.#unanswered.delete(key);
+  }
+
+  survey(maxAgeMs: number, hosts = this.hosts): Promise<Sighting[]> {
+    return Promise.all(hosts.map(async (host) => ({ host, answer: await host.glance(maxAgeMs) })));
+  }
+
+  /** The host that has the launch's key already, or else the smallest free one that fits. */
+  async claim(launch: Launch, needs: Needs, signal: AbortSignal): Promise<Sighting<Report>> {
+    const doubtful = this.inDoubt(launch.key);
+    const resumed = doubtful && (await this.#claimOne(doubtful, launch, signal));
+    if (resumed) return resumed;
+    let sightings: Sighting[] = [];
+    for (const maxAgeMs of [RECENT_MS, 0]) {
+      sightings = await this.survey(maxAgeMs);
+      const answered = sightings.filter(hasAnswered);
+      const earlier = answered.filter((each) => this.holds(each, launch.key));
+      const free = answered.filter((each) => isWanted(each.host, launch, needs) && !obstacleOf(each, needs));
+      for (const { host } of [...earlier, ...free.sort((a, b) => bySize(a.answer, b.answer))]) {
+        if ([...this.#unanswered.values()].includes(host)) continue;
+        const claimed = await this.#claimOne(host, launch, signal);
+        if (claimed) return claimed;
+      }
+    }
+    throw noRoom(
+      sightings.filter(({ host }) => isWanted(host, launch, needs)),
+      needs,
+    );
+  }
+
+  async #claimOne(host: Host, { key, userData }: Launch, signal: AbortSignal): Promise<Sighting<Report> | undefined> {
+    this.#unanswered.set(key, host);
+    const answer = await host.change(claimScript(this.markerFor(host, key), userData), signal);
+    if (answer instanceof ProviderError) throw new ProviderError('unavailable', answer.message);
+    this.settle(key);
+    return this.holds({ host, answer }, key) ? { host, answer } : undefined;
+  }
+}
+
+function isWanted({ entry }: Host, { candidate }: Launch, needs: Needs): boolean {
+  return (candidate.zone === undefined || entry.zone === candidate.zone) && !listedMisfit(entry, needs);
+}
+
+function obstacleOf({ answer }: Sighting<Report>, needs: Needs): string | undefined {
+  return reportedMisfit(answer, needs) ?? occupantOf(answer);
+}
+
+/** Hosts that cannot be asked come first, since they are what someone could mend. */
+function noRoom(sightings: Sighting[], needs: Needs): ProviderError {
+  const failures = sightings.flatMap(({ answer }) => (answer instanceof ProviderError ? [answer.message] : []));
+  const taken = sightings
+    .filter(hasAnswered)
+    .filter(({ answer }) => !reportedMisfit(answer, needs))
+    .map(({ host, answer }) => `${host.id}: ${occupantOf(answer) ?? 'a Machine has claimed it'}`);
+  const reasons = summarise([...failures, ...taken]);
+  return new ProviderError('capacity', `no host that fits is free${reasons && `: ${reasons}`}`);
+}
