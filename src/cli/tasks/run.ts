@@ -1,6 +1,7 @@
 import pMap from 'p-map';
 import type { Task, TaskSpec } from '../../api/task.js';
 import { counted, print, say } from '../change/terminal.js';
+import { commandLine } from '../command-line.js';
 import { parseTimeout } from '../duration.js';
 import { type ModelFlags, type OpenModel, openModel } from '../open-model.js';
 import { stopSignal } from '../signals.js';
@@ -33,12 +34,8 @@ export async function exec(words: string[], flags: ExecFlags): Promise<void> {
   if (!all && unit.length + machine.length + application.length === 0)
     throw new Error('say where to run it, with --unit, --application, --machine or --all');
   if (words.join('') === '') throw new Error('the command is empty; give one after --');
-  const command = words.length === 1 ? words.join('') : words.map(quoted).join(' ');
+  const command = commandLine(words);
   await launch({ all, unit, machine, application }, { command }, flags);
-}
-
-function quoted(word: string): string {
-  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }
 
 async function launch(where: TargetFlags, work: TaskSpec, flags: LaunchFlags): Promise<void> {
