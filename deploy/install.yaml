@@ -857,6 +857,68 @@ spec:
                   so does provisioning, with its stderr.
                 maxLength: 8192
                 type: string
+              constraints:
+                description: Defaults for new instances. A Machine's own come first,
+                  key by key.
+                properties:
+                  arch:
+                    description: The CPU architecture.
+                    enum:
+                    - amd64
+                    - arm64
+                    - ppc64el
+                    - s390x
+                    - riscv64
+                    type: string
+                  cores:
+                    description: The least number of CPU cores.
+                    minimum: 0
+                    type: integer
+                  instanceType:
+                    description: The cloud's own name for a type of instance.
+                    maxLength: 255
+                    type: string
+                  memory:
+                    description: The least memory, with a unit, such as 4Gi.
+                    maxLength: 20
+                    pattern: ^[0-9]+(\.[0-9]+)?(k|M|G|T|Ki|Mi|Gi|Ti)$
+                    type: string
+                  rootDisk:
+                    description: The least size of the root disk, with a unit, such
+                      as 20Gi.
+                    maxLength: 20
+                    pattern: ^[0-9]+(\.[0-9]+)?(k|M|G|T|Ki|Mi|Gi|Ti)$
+                    type: string
+                  spaces:
+                    description: Spaces of the Cloud that the machine must be in.
+                      A leading ^ excludes one.
+                    items:
+                      description: One name.
+                      maxLength: 255
+                      minLength: 1
+                      type: string
+                    maxItems: 64
+                    type: array
+                  tags:
+                    description: Tags that the machine must have. A leading ^ excludes
+                      one.
+                    items:
+                      description: One name.
+                      maxLength: 255
+                      minLength: 1
+                      type: string
+                    maxItems: 64
+                    type: array
+                  zones:
+                    description: The availability zones that may be used.
+                    items:
+                      description: One name.
+                      maxLength: 255
+                      minLength: 1
+                      type: string
+                    maxItems: 64
+                    type: array
+                type: object
               credentialsRef:
                 description: The Secret with the cloud's credentials.
                 properties:
@@ -895,9 +957,51 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               maas:
-                description: 'MAAS. Not supported yet: setting it stalls the object.'
+                description: Machines of a MAAS. The credentials Secret has api-key.
+                properties:
+                  allowPlainHttp:
+                    default: false
+                    description: Allow an http endpoint, where anyone on the way can
+                      read the API key and join tokens.
+                    type: boolean
+                  caCertificate:
+                    description: The CA of the endpoint, in PEM, unless it is a public
+                      one.
+                    maxLength: 65536
+                    type: string
+                  endpoint:
+                    description: The URL of MAAS, such as https://maas.example.com:5443/MAAS.
+                    maxLength: 2048
+                    pattern: ^https?:\/\/[^\s/?#@]+(\/[^\s?#]*)?$
+                    type: string
+                  erase:
+                    description: How to erase a machine's disks when it is released.
+                      By default, MAAS's own setting decides.
+                    enum:
+                    - Quick
+                    - Secure
+                    - Full
+                    type: string
+                  images:
+                    additionalProperties:
+                      maxLength: 255
+                      minLength: 1
+                      type: string
+                    description: 'For each base that is no Ubuntu LTS, MAAS''s name
+                      of its image, such as debian@12: custom/debian12.'
+                    type: object
+                  pool:
+                    description: Take machines only from this resource pool.
+                    maxLength: 256
+                    minLength: 1
+                    type: string
+                required:
+                - endpoint
                 type: object
-                x-kubernetes-preserve-unknown-fields: true
+                x-kubernetes-validations:
+                - message: the API key travels as it is, so use an https endpoint,
+                    or set allowPlainHttp
+                  rule: self.allowPlainHttp || self.endpoint.startsWith('https://')
               openstack:
                 description: 'OpenStack Nova. Not supported yet: setting it stalls
                   the object.'
@@ -932,10 +1036,67 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               ssh:
-                description: 'Existing hosts, reached over SSH. Not supported yet:
-                  setting it stalls the object.'
+                description: Existing hosts, reached over SSH. The credentials Secret
+                  has ssh-privatekey, and passphrase if the key needs one.
+                properties:
+                  hosts:
+                    description: The hosts that Machines may claim.
+                    items:
+                      description: One host. It holds one Machine at a time.
+                      properties:
+                        address:
+                          description: A host name or an IP address, with no user
+                            and no port.
+                          maxLength: 253
+                          pattern: ^[A-Za-z0-9:][A-Za-z0-9.:_-]*$
+                          type: string
+                        hostKey:
+                          description: The host's public key, as in /etc/ssh/ssh_host_ed25519_key.pub.
+                            Any other is refused.
+                          maxLength: 2048
+                          pattern: ^(ssh-ed25519|ecdsa-sha2-nistp(256|384|521)|ssh-rsa)
+                            [A-Za-z0-9+/]+={0,2}( [^\n]*)?\s*$
+                          type: string
+                        port:
+                          default: 22
+                          description: The port of sshd.
+                          maximum: 65535
+                          minimum: 1
+                          type: integer
+                        tags:
+                          description: For the tags constraint.
+                          items:
+                            description: One tag.
+                            maxLength: 255
+                            minLength: 1
+                            type: string
+                          maxItems: 64
+                          type: array
+                        user:
+                          default: ubuntu
+                          description: root, or a user who may run sudo with no password.
+                          maxLength: 64
+                          minLength: 1
+                          type: string
+                        zone:
+                          description: The zone that the host is in, for constraints
+                            and spreading.
+                          maxLength: 255
+                          minLength: 1
+                          type: string
+                      required:
+                      - address
+                      - hostKey
+                      type: object
+                    maxItems: 500
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - address
+                    - port
+                    x-kubernetes-list-type: map
+                required:
+                - hosts
                 type: object
-                x-kubernetes-preserve-unknown-fields: true
             type: object
             x-kubernetes-validations:
             - message: set exactly one of local, ssh, lxd, aws, azure, openstack,

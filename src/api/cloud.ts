@@ -5,6 +5,7 @@ import { lxdField } from './clouds/lxd.js';
 import { maasField } from './clouds/maas.js';
 import { openstackField } from './clouds/openstack.js';
 import { sshField } from './clouds/ssh.js';
+import { Constraints } from './constraints.js';
 import { reference } from './fields.js';
 import { commonStatus, defineKind, exactlyOneOf, type Resource, withRules } from './resource.js';
 
@@ -47,6 +48,7 @@ export const CloudSpec = z
     openstack: openstackField,
     maas: maasField,
     credentialsRef: reference('Secret').describe("The Secret with the cloud's credentials.").optional(),
+    constraints: Constraints.describe("Defaults for new instances. A Machine's own come first, key by key.").optional(),
     bootScript: z
       .string()
       .max(8192)

@@ -52,3 +52,24 @@ export function splitExclusions(names: string[] = []): { wanted: string[]; exclu
     excluded: names.filter((name) => name.startsWith('^')).map((name) => name.slice(1)),
   };
 }
+
+/**
+ * A Machine's own constraints over its Cloud's. Zero or an empty value lifts a default, and is left out. A type and
+ * the sizes that it fixes are one choice, so giving either drops the default for the other.
+ */
+export function withDefaults(own: Constraints = {}, defaults: Constraints = {}): Constraints {
+  const given = withoutEmpty(own);
+  const displaced = {
+    ...(given.instanceType && { cores: undefined, memory: undefined, arch: undefined }),
+    ...((given.cores ?? given.memory) && { instanceType: undefined }),
+  };
+  return withoutEmpty({ ...defaults, ...displaced, ...own });
+}
+
+export function withoutEmpty(constraints: Constraints): Constraints {
+  const isGiven = ([name, value]: [string, Constraints[keyof Constraints]]): boolean => {
+    if (Array.isArray(value)) return value.length > 0;
+    return Boolean(name === 'memory' || name === 'rootDisk' ? parseFloat(String(value)) : value);
+  };
+  return Object.fromEntries(Object.entries(constraints).filter(isGiven));
+}

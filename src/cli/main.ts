@@ -2,7 +2,9 @@
 import { Command } from 'commander';
 import { packageVersion } from '../operator/package-files.js';
 import { addChangingCommands } from './commands/changing.js';
+import { addAccessCommands } from './commands/access.js';
 import { addCharmCommands } from './commands/charms.js';
+import { addConstraintCommands } from './commands/constraints.js';
 import { addHistoryCommands } from './commands/history.js';
 import { addCompletion, addVersionCommand } from './commands/itself.js';
 import { addRunningCommands } from './commands/running.js';
@@ -20,6 +22,8 @@ addRunningCommands(program);
 addWatchingCommands(program);
 addChangingCommands(program);
 addCharmCommands(program);
+addConstraintCommands(program);
+addAccessCommands(program);
 addHistoryCommands(program);
 addVersionCommand(program);
 

@@ -42,7 +42,7 @@ test.each([
 
 test('a constraint that no spec can hold is refused, unless it is empty', () => {
   expect(() => toConstraints('virt-type=kvm')).toThrow('virt-type is not supported');
-  expect(toConstraints('virt-type= mem=')).toBeUndefined();
+  expect(toConstraints('virt-type=')).toBeUndefined();
 });
 
 test('constraints reach the spec with their values, in any order', () => {

@@ -30,7 +30,7 @@ export function provisioningOf({
   return { cloudRef, base, constraints: toConstraints(constraints.join(' ')) };
 }
 
-/** Juju's constraints as a spec has them. A model has none to lift, so an empty value is the same as no key. */
+/** Juju's constraints as a spec has them. An empty value becomes zero or nothing, which lifts the Cloud's default. */
 export function toConstraints(text: string): Constraints | undefined {
   const { constraints, unsupported } = splitConstraints(text);
   if (unsupported.length > 0) throw new Error(`the constraint ${unsupported[0]} is not supported; leave it out`);
@@ -51,15 +51,28 @@ export function splitConstraints(text: string): { constraints: Constraints | und
     ...others
   } = parseConstraints(text);
   const unsupported = Object.entries(others).flatMap(([key, value]) => (value === null ? [] : [key]));
-  const fields = { cores, memory: quantity(mem), rootDisk: quantity(disk), arch, instanceType, zones, spaces, tags };
+  const fields = {
+    cores: orLifted(cores, 0),
+    memory: quantity(orLifted(mem, 0)),
+    rootDisk: quantity(orLifted(disk, 0)),
+    arch,
+    instanceType: orLifted(instanceType, ''),
+    zones: orLifted(zones, []),
+    spaces: orLifted(spaces, []),
+    tags: orLifted(tags, []),
+  };
   const given = Object.entries(fields).filter(([, value]) => value !== null && value !== undefined);
   const { data, error } = Constraints.safeParse(Object.fromEntries(given));
   if (error) throw new Error(`the constraint ${String(error.issues[0]?.path[0])} is too long; shorten it`);
   return { constraints: given.length > 0 ? data : undefined, unsupported };
 }
 
-function quantity(mebibytes: number | null | undefined): string | undefined {
-  if (typeof mebibytes !== 'number') return undefined;
+function orLifted<T>(value: T | null | undefined, lifted: T): T | undefined {
+  return value === null ? lifted : value;
+}
+
+function quantity(mebibytes: number | undefined): string | undefined {
+  if (mebibytes === undefined) return undefined;
   return mebibytes > 0 && mebibytes % 1024 === 0 ? `${mebibytes / 1024}Gi` : `${mebibytes}Mi`;
 }
 

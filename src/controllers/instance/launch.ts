@@ -1,5 +1,5 @@
 import type { Space } from '../../api/cloud.js';
-import { splitExclusions } from '../../api/constraints.js';
+import { splitExclusions, withDefaults } from '../../api/constraints.js';
 import { type Machine, machineKind, type MachineSpec } from '../../api/machine.js';
 import { backoff } from '../../kube/clock.js';
 import { isDeleting } from '../../kube/objects.js';
@@ -69,7 +69,8 @@ function isStillWanted(world: World, { key, source }: Launching): boolean {
 async function openAttempt(world: World, launching: Launching): Promise<undefined> {
   const { key, spec, record, source } = launching;
   const { session } = source.cloud;
-  const needs = needsOf(spec, source.cloud.spec.spaces ?? []);
+  const constraints = withDefaults(spec.constraints, source.cloud.spec.constraints);
+  const needs = needsOf({ ...spec, constraints }, source.cloud.spec.spaces ?? []);
   const account = await session.account();
   const hasFailed = ({ zone }: { zone?: string | undefined }): number =>
     Number(record.failure?.zones.includes(zone ?? '') ?? false);

@@ -80,12 +80,12 @@ export function sourceOf(
     };
   if (isDeleting(world.resources.clouds.get(key)))
     return { problem: waiting('CloudDeleting', `Cloud "${name}" is being deleted`) };
-  return access.session && access.held
-    ? { cloud: access, inputs: `${fingerprint([machine.spec, access.spec.bootScript])} ${access.fingerprint}` }
-    : {};
+  if (!access.session || !access.held) return {};
+  const recipe = fingerprint([machine.spec, access.spec.bootScript, access.spec.constraints]);
+  return { cloud: access, inputs: `${recipe} ${access.fingerprint}` };
 }
 
-/** Two `Source.inputs` have the same Machine spec and boot script, whatever else has changed in the Cloud. */
+/** Two `Source.inputs` have the same Machine spec, boot script and default constraints, whatever else has changed in the Cloud. */
 export function isSameRecipe(inputs: string, others: string): boolean {
   return inputs.split(' ')[0] === others.split(' ')[0];
 }

@@ -74,8 +74,61 @@ spec:
                   description: Instances are processes on the operator's host. For development.
                 ssh:
                   type: object
-                  description: "Existing hosts, reached over SSH. Not supported yet: setting it stalls the object."
-                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    hosts:
+                      maxItems: 500
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          address:
+                            type: string
+                            maxLength: 253
+                            pattern: ^[A-Za-z0-9:][A-Za-z0-9.:_-]*$
+                            description: A host name or an IP address, with no user and no port.
+                          port:
+                            default: 22
+                            description: The port of sshd.
+                            type: integer
+                            minimum: 1
+                            maximum: 65535
+                          user:
+                            default: ubuntu
+                            description: root, or a user who may run sudo with no password.
+                            type: string
+                            minLength: 1
+                            maxLength: 64
+                          hostKey:
+                            type: string
+                            maxLength: 2048
+                            pattern: ^(ssh-ed25519|ecdsa-sha2-nistp(256|384|521)|ssh-rsa) [A-Za-z0-9+/]+={0,2}( [^\n]*)?\s*$
+                            description: The host's public key, as in /etc/ssh/ssh_host_ed25519_key.pub. Any other is refused.
+                          zone:
+                            type: string
+                            minLength: 1
+                            maxLength: 255
+                            description: The zone that the host is in, for constraints and spreading.
+                          tags:
+                            maxItems: 64
+                            type: array
+                            items:
+                              type: string
+                              minLength: 1
+                              maxLength: 255
+                              description: One tag.
+                            description: For the tags constraint.
+                        required:
+                          - address
+                          - hostKey
+                        description: One host. It holds one Machine at a time.
+                      description: The hosts that Machines may claim.
+                      x-kubernetes-list-type: map
+                      x-kubernetes-list-map-keys:
+                        - address
+                        - port
+                  required:
+                    - hosts
+                  description: Existing hosts, reached over SSH. The credentials Secret has ssh-privatekey, and passphrase if the key needs one.
                 lxd:
                   type: object
                   description: "LXD or Incus. Not supported yet: setting it stalls the object."
@@ -94,8 +147,45 @@ spec:
                   x-kubernetes-preserve-unknown-fields: true
                 maas:
                   type: object
-                  description: "MAAS. Not supported yet: setting it stalls the object."
-                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    endpoint:
+                      type: string
+                      maxLength: 2048
+                      pattern: ^https?:\/\/[^\s/?#@]+(\/[^\s?#]*)?$
+                      description: The URL of MAAS, such as https://maas.example.com:5443/MAAS.
+                    caCertificate:
+                      type: string
+                      maxLength: 65536
+                      description: The CA of the endpoint, in PEM, unless it is a public one.
+                    allowPlainHttp:
+                      default: false
+                      description: Allow an http endpoint, where anyone on the way can read the API key and join tokens.
+                      type: boolean
+                    pool:
+                      type: string
+                      minLength: 1
+                      maxLength: 256
+                      description: Take machines only from this resource pool.
+                    images:
+                      type: object
+                      additionalProperties:
+                        type: string
+                        minLength: 1
+                        maxLength: 255
+                      description: "For each base that is no Ubuntu LTS, MAAS's name of its image, such as debian@12: custom/debian12."
+                    erase:
+                      type: string
+                      enum:
+                        - Quick
+                        - Secure
+                        - Full
+                      description: How to erase a machine's disks when it is released. By default, MAAS's own setting decides.
+                  required:
+                    - endpoint
+                  description: Machines of a MAAS. The credentials Secret has api-key.
+                  x-kubernetes-validations:
+                    - rule: self.allowPlainHttp || self.endpoint.startsWith('https://')
+                      message: the API key travels as it is, so use an https endpoint, or set allowPlainHttp
                 credentialsRef:
                   type: object
                   properties:
@@ -107,6 +197,64 @@ spec:
                   required:
                     - name
                   description: The Secret with the cloud's credentials.
+                constraints:
+                  type: object
+                  properties:
+                    cores:
+                      type: integer
+                      minimum: 0
+                      description: The least number of CPU cores.
+                    memory:
+                      type: string
+                      maxLength: 20
+                      pattern: ^[0-9]+(\.[0-9]+)?(k|M|G|T|Ki|Mi|Gi|Ti)$
+                      description: The least memory, with a unit, such as 4Gi.
+                    rootDisk:
+                      type: string
+                      maxLength: 20
+                      pattern: ^[0-9]+(\.[0-9]+)?(k|M|G|T|Ki|Mi|Gi|Ti)$
+                      description: The least size of the root disk, with a unit, such as 20Gi.
+                    arch:
+                      type: string
+                      enum:
+                        - amd64
+                        - arm64
+                        - ppc64el
+                        - s390x
+                        - riscv64
+                      description: The CPU architecture.
+                    instanceType:
+                      type: string
+                      maxLength: 255
+                      description: The cloud's own name for a type of instance.
+                    zones:
+                      maxItems: 64
+                      type: array
+                      items:
+                        type: string
+                        minLength: 1
+                        maxLength: 255
+                        description: One name.
+                      description: The availability zones that may be used.
+                    spaces:
+                      maxItems: 64
+                      type: array
+                      items:
+                        type: string
+                        minLength: 1
+                        maxLength: 255
+                        description: One name.
+                      description: Spaces of the Cloud that the machine must be in. A leading ^ excludes one.
+                    tags:
+                      maxItems: 64
+                      type: array
+                      items:
+                        type: string
+                        minLength: 1
+                        maxLength: 255
+                        description: One name.
+                      description: Tags that the machine must have. A leading ^ excludes one.
+                  description: Defaults for new instances. A Machine's own come first, key by key.
                 bootScript:
                   type: string
                   maxLength: 8192

@@ -1,0 +1,52 @@
+import { applicationKind } from '../../api/application.js';
+import { Constraints, withoutEmpty } from '../../api/constraints.js';
+import { parseConstraints } from '../../charm/constraints.js';
+import { jujuPairs } from '../../model/juju-status.js';
+import { oneLine } from '../failure.js';
+import { printData } from '../history/output.js';
+import { type ModelFlags, openModel } from '../open-model.js';
+import { getCloud, updateCloud } from './clouds.js';
+import { getApplication, updateApplication } from './model.js';
+import { observed } from './observe.js';
+import { toConstraints } from './provisioning.js';
+import { print } from './terminal.js';
+
+export interface ConstraintsFlags extends ModelFlags {
+  cloud?: string;
+  format: 'constraints' | 'yaml' | 'json';
+}
+
+export async function showConstraints(name: string, flags: ConstraintsFlags): Promise<void> {
+  await show((await getApplication(await openModel(flags), name)).spec?.constraints, flags);
+}
+
+export async function showModelConstraints(flags: ConstraintsFlags): Promise<void> {
+  await show((await getCloud(await openModel(flags), flags.cloud)).spec.constraints, flags);
+}
+
+export async function setConstraints(name: string, pairs: string[], flags: ConstraintsFlags): Promise<void> {
+  const constraints = replacement(toConstraints(pairs.join(' ')));
+  const model = await openModel(flags);
+  const written = await updateApplication(model, name, async ({ status }) => {
+    if (status.subordinate) throw new Error(`"${name}" is a subordinate; set the constraints of its principal`);
+    return { spec: { constraints } };
+  });
+  await observed(model, applicationKind, written);
+}
+
+export async function setModelConstraints(pairs: string[], flags: ConstraintsFlags): Promise<void> {
+  const constraints = replacement(withoutEmpty(toConstraints(pairs.join(' ')) ?? {}));
+  await updateCloud(await openModel(flags), flags.cloud, () => ({ constraints }));
+}
+
+/** A merge patch that leaves no earlier key. */
+function replacement(constraints: Constraints = {}): object | null {
+  const cleared = Object.fromEntries(Object.keys(Constraints.shape).map((key) => [key, null]));
+  return Object.keys(constraints).length > 0 ? { ...cleared, ...constraints } : null;
+}
+
+async function show(constraints: Constraints = {}, { format }: ConstraintsFlags): Promise<void> {
+  const instanceType = constraints.instanceType?.replaceAll(' ', '\\ ');
+  const text = jujuPairs({ ...constraints, instanceType });
+  await (format === 'constraints' ? print(`${oneLine(text)}\n`) : printData(parseConstraints(text), format));
+}
