@@ -196,8 +196,57 @@ spec:
                   maximum: 86400
                 expose:
                   type: object
-                  description: "Opens the ports of its units to given networks. Not supported yet: setting it stalls the object."
-                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    cidrs:
+                      minItems: 1
+                      maxItems: 64
+                      type: array
+                      items:
+                        type: string
+                        maxLength: 49
+                        format: cidr
+                        description: A network in CIDR notation.
+                      description: The networks that may connect.
+                    spaces:
+                      minItems: 1
+                      maxItems: 64
+                      type: array
+                      items:
+                        type: string
+                        minLength: 1
+                        maxLength: 63
+                        description: A space of the Cloud.
+                      description: The spaces whose subnets may connect.
+                    endpoints:
+                      type: object
+                      additionalProperties:
+                        type: object
+                        properties:
+                          cidrs:
+                            minItems: 1
+                            maxItems: 64
+                            type: array
+                            items:
+                              type: string
+                              maxLength: 49
+                              format: cidr
+                              description: A network in CIDR notation.
+                            description: The networks that may connect.
+                          spaces:
+                            minItems: 1
+                            maxItems: 64
+                            type: array
+                            items:
+                              type: string
+                              minLength: 1
+                              maxLength: 63
+                              description: A space of the Cloud.
+                            description: The spaces whose subnets may connect.
+                        description: Who may connect. With neither field, everyone.
+                      description: Who may reach the ports of each endpoint. Other endpoints then need cidrs or spaces to be open.
+                      minProperties: 1
+                      maxProperties: 64
+                  description: Opens the cloud's firewall for the ports that its units have opened. Empty, it opens them to everyone.
                 upgrade:
                   default: {}
                   type: object

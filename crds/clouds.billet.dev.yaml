@@ -274,6 +274,15 @@ spec:
                   type: integer
                   minimum: 1
                   maximum: 86400
+                sshCidrs:
+                  maxItems: 64
+                  type: array
+                  items:
+                    type: string
+                    maxLength: 49
+                    format: cidr
+                    description: A network in CIDR notation.
+                  description: The networks that the cloud's firewall lets reach port 22. By default, none.
                 spaces:
                   maxItems: 256
                   type: array

@@ -213,10 +213,60 @@ spec:
                     type: array
                 type: object
               expose:
-                description: 'Opens the ports of its units to given networks. Not
-                  supported yet: setting it stalls the object.'
+                description: Opens the cloud's firewall for the ports that its units
+                  have opened. Empty, it opens them to everyone.
+                properties:
+                  cidrs:
+                    description: The networks that may connect.
+                    items:
+                      description: A network in CIDR notation.
+                      format: cidr
+                      maxLength: 49
+                      type: string
+                    maxItems: 64
+                    minItems: 1
+                    type: array
+                  endpoints:
+                    additionalProperties:
+                      description: Who may connect. With neither field, everyone.
+                      properties:
+                        cidrs:
+                          description: The networks that may connect.
+                          items:
+                            description: A network in CIDR notation.
+                            format: cidr
+                            maxLength: 49
+                            type: string
+                          maxItems: 64
+                          minItems: 1
+                          type: array
+                        spaces:
+                          description: The spaces whose subnets may connect.
+                          items:
+                            description: A space of the Cloud.
+                            maxLength: 63
+                            minLength: 1
+                            type: string
+                          maxItems: 64
+                          minItems: 1
+                          type: array
+                      type: object
+                    description: Who may reach the ports of each endpoint. Other endpoints
+                      then need cidrs or spaces to be open.
+                    maxProperties: 64
+                    minProperties: 1
+                    type: object
+                  spaces:
+                    description: The spaces whose subnets may connect.
+                    items:
+                      description: A space of the Cloud.
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                    maxItems: 64
+                    minItems: 1
+                    type: array
                 type: object
-                x-kubernetes-preserve-unknown-fields: true
               placement:
                 description: One entry a unit. Further units get new machines. A change
                   never moves a unit that has run.
@@ -1097,6 +1147,16 @@ spec:
                 required:
                 - hosts
                 type: object
+              sshCidrs:
+                description: The networks that the cloud's firewall lets reach port
+                  22. By default, none.
+                items:
+                  description: A network in CIDR notation.
+                  format: cidr
+                  maxLength: 49
+                  type: string
+                maxItems: 64
+                type: array
             type: object
             x-kubernetes-validations:
             - message: set exactly one of local, ssh, lxd, aws, azure, openstack,
@@ -2237,6 +2297,16 @@ spec:
                 description: The metadata.generation that this status describes; -1
                   at first.
                 type: integer
+              portEndpoints:
+                additionalProperties:
+                  description: Its endpoints.
+                  items:
+                    description: An endpoint.
+                    type: string
+                  type: array
+                description: Of those ports, the ones that were opened only for some
+                  endpoints.
+                type: object
               ports:
                 description: The ports that the charm has opened.
                 items:

@@ -19,7 +19,7 @@ import { Lease } from './lease.js';
 import { placeResource } from './resources.js';
 import { type Runnable, Runner } from './runner.js';
 import { ToldBags } from './told-bags.js';
-import { sortedRanges } from './tools/ports.js';
+import { narrowRanges, sortedRanges } from './tools/ports.js';
 import type { UnitState } from './unit-state.js';
 
 const FIRST_RETRY_MS = 5000;
@@ -150,6 +150,7 @@ export class Unit {
       settledRelations: settledRelations(this.#state, world),
       resigned: dying && this.#runner.context?.term === undefined && (led?.sequence ?? 0) <= world.storedSequence,
       ports: sortedRanges(this.#state.kept.ports),
+      portEndpoints: narrowRanges(this.#state.kept.ports),
       handledRetry: this.#state.handledRetry,
       handledSkipHook: this.#state.handledSkipHook,
     };

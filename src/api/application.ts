@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { ResourceSource } from './charm.js';
 import { provisioningFields } from './constraints.js';
-import { handledRetry, objectName, reference, reserved, Workload } from './fields.js';
+import { Expose } from './expose.js';
+import { handledRetry, objectName, reference, Workload } from './fields.js';
 import { MACHINE_NAME_LENGTH } from './machine.js';
 import { commonStatus, defineKind, type Resource } from './resource.js';
 
@@ -39,7 +40,7 @@ export const ApplicationSpec = z
       .max(86_400)
       .default(300)
       .describe('How often an idle unit runs its update-status hook.'),
-    expose: reserved('Opens the ports of its units to given networks.'),
+    expose: Expose.optional(),
     upgrade: z
       .object({
         maxUnavailable: z.int().min(1).default(1).describe('How many units may be upgrading at once.'),

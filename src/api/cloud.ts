@@ -6,6 +6,7 @@ import { maasField } from './clouds/maas.js';
 import { openstackField } from './clouds/openstack.js';
 import { sshField } from './clouds/ssh.js';
 import { Constraints } from './constraints.js';
+import { cidrList } from './expose.js';
 import { reference } from './fields.js';
 import { commonStatus, defineKind, exactlyOneOf, type Resource, withRules } from './resource.js';
 
@@ -65,6 +66,7 @@ export const CloudSpec = z
       .max(86_400)
       .default(1800)
       .describe('How long an instance has to boot and for its agent to join.'),
+    sshCidrs: cidrList("The networks that the cloud's firewall lets reach port 22. By default, none.").optional(),
     spaces: z
       .array(Space.describe('A named set of subnets.'))
       .max(256)

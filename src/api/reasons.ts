@@ -33,6 +33,8 @@ export const REASONS = {
   InstanceUnknown: 'fault',
   AgentDown: 'fault',
   DestroyFailed: 'fault',
+  SettingFirewall: 'step',
+  FirewallFailed: 'fault',
   MachineNotFound: 'fault',
   MachineDeleting: 'fault',
 

@@ -32,6 +32,10 @@ export const UnitStatus = z.object({
   charmDigest: z.string().describe('The charm whose install or upgrade-charm hook it has run.').optional(),
   configHash: z.string().describe('Identifies the config whose config-changed hook it has run.').optional(),
   ports: z.array(z.string().describe('Such as 80/tcp.')).describe('The ports that the charm has opened.').optional(),
+  portEndpoints: z
+    .record(z.string(), z.array(z.string().describe('An endpoint.')).describe('Its endpoints.'))
+    .describe('Of those ports, the ones that were opened only for some endpoints.')
+    .optional(),
   lastFailure: LastFailure.optional(),
   handledRetry,
   handledSkipHook: z.string().describe('The value of billet.dev/skip-hook that was last acted on.').optional(),

@@ -71,6 +71,9 @@ function onRecord(world: World, { before, after, object }: Change<Secret>): void
   const [was, is] = [resources.machineRecords.read(before), resources.machineRecords.read(after)];
   wakeMachine(world, machine, { urgent: is?.attempt?.ended ?? false });
   if (!after) wakeAll(world, 'application', placedOn(world, machine));
+  // An Application may have seen a firewall that was changing, though none of its Units showed that.
+  if (!isDeepStrictEqual(was?.attempt?.ingress, is?.attempt?.ingress))
+    for (const unit of resources.unitsOnMachine.get(machine)) wakeApplicationSoon(world, applicationKeyOf(unit));
   if (isDeepStrictEqual([was?.attempt?.key, was?.attempt?.instance], [is?.attempt?.key, is?.attempt?.instance])) return;
   for (const attempt of [was?.attempt, is?.attempt].filter((each) => each !== undefined)) {
     const cloud = sibling(object, attempt.cloud);

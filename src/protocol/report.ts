@@ -44,6 +44,8 @@ export const UnitReport = z.object({
   resigned: z.boolean(),
   /** Such as `80/tcp`, `8000-8010/udp` or `icmp`. */
   ports: z.array(Word).max(1024),
+  /** Those that are open only for some endpoints. */
+  portEndpoints: z.record(Word, z.array(Word).max(256)).optional(),
   /** The values of the goal that were last acted on. */
   handledRetry: Word.optional(),
   handledSkipHook: Word.optional(),

@@ -58,7 +58,7 @@ test('a bad edit stalls with its cause, disturbs nothing that runs, and heals wh
       'InvalidConfig',
       'config option "port" must be an int',
     ],
-    [application('web', { replicas: 2, expose: {} }), 'Unsupported', 'expose'],
+    [application('web', { replicas: 2, expose: { endpoints: { www: {} } } }), 'InvalidConfig', 'no endpoint "www"'],
     [application('web', { replicas: 2, placement: [{ container: 'lxd' }] }), 'Unsupported', 'container'],
     [model.charm({}, { 'metadata.yaml': 'name: [test' }), 'CharmInvalid', 'Charm test: metadata.yaml: '],
     [model.charm({}, { '../escape': 'x' }), 'CharmInvalid', 'the path "../escape" leaves the charm'],

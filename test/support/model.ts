@@ -56,7 +56,7 @@ const eventKind = builtInKind(
 
 export interface ModelOptions {
   /** Serves the model from a `MemoryCloud`, whose instances run real agents unless `agents` is false. */
-  memory?: Pick<MemoryCloudOptions, 'zones' | 'lagMs'> & { agents?: boolean };
+  memory?: Pick<MemoryCloudOptions, 'zones' | 'lagMs' | 'firewall'> & { agents?: boolean };
   /** Runs the built `billet operator` as a process of its own, on real time. */
   ownProcess?: boolean;
   /** The spec of the Cloud named `default`; false for no Cloud. */

@@ -87,7 +87,7 @@ relations: [[host, [guest, store]], [host, sso]]
     host: { replicas: 1, base: 'ubuntu@14.04', placement: [{ machine: 'guest-m0' }], expose: {} },
     guest: { replicas: 2, placement: [inContainer, inContainer], constraints: { cores: 1 } },
     store: { replicas: 0, storage: { data: { count: 2 } }, config: { debug: 'true' } },
-    edge: { replicas: 0 },
+    edge: { replicas: 0, expose: { cidrs: ['10.0.0.0/8'] } },
   });
   expect(relations).toEqual(['guest--host', 'host--store']);
   const named = [
@@ -99,9 +99,7 @@ relations: [[host, [guest, store]], [host, sso]]
     'ebs,10G',
     'stay text: debug',
     'alpha',
-    'edge is left unexposed',
     '[host, sso]',
-    'supports expose',
     'supports containers',
   ];
   for (const words of named) expect(notes).toContain(words);

@@ -56,6 +56,12 @@ export function sortedRanges(ports: Record<string, string[]>): string[] {
   return ranges.sort((a, b) => a.protocol.localeCompare(b.protocol) || a.from - b.from).map(({ name }) => name);
 }
 
+/** The ranges that are open only for some endpoints, if any. */
+export function narrowRanges(ports: Record<string, string[]>): Record<string, string[]> | undefined {
+  const narrow = Object.entries(ports).filter(([, endpoints]) => !endpoints.includes(EVERY_ENDPOINT));
+  return narrow.length > 0 ? Object.fromEntries(narrow) : undefined;
+}
+
 function parseRange(text: string): Range {
   if (text.toLowerCase() === 'icmp') return { name: 'icmp', protocol: 'icmp', from: 0, to: 0 };
   const [, first, last = first, protocol = 'tcp'] = /^(\d+)(?:-(\d+))?(?:\/(tcp|udp))?$/.exec(text.toLowerCase()) ?? [];

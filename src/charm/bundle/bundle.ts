@@ -25,7 +25,8 @@ export interface BundleApplication {
   spots: Spot[];
   /** A value may be an include: see `parseInclude`. */
   options: Map<string, unknown>;
-  expose: boolean | undefined;
+  /** By endpoint, with "" for all. It is empty if the bundle says `expose: false`. */
+  expose: Record<string, { cidrs?: string[] | undefined; spaces?: string[] | undefined }> | undefined;
   trust: boolean | undefined;
   bindings: Map<string, string>;
   storage: Map<string, string>;
@@ -119,9 +120,6 @@ function toApplication(
   note: Note,
 ): BundleApplication {
   const { charm, base } = charmOf(`application ${name}`, entry, note);
-  // To expose it to everyone would open more than the bundle asks for.
-  const isRestricted = hasContent(entry['exposed-endpoints']);
-  if (isRestricted) note(`application ${name} is left unexposed, since exposed-endpoints is not carried over`);
   return {
     name,
     charm,
@@ -129,12 +127,21 @@ function toApplication(
     constraints: entry.constraints ?? '',
     spots,
     options: present(entry.options),
-    expose: isRestricted ? undefined : (entry.expose ?? undefined),
+    expose: exposureOf(entry),
     trust: entry.trust ?? undefined,
     bindings: present(entry.bindings),
     storage: present(entry.storage),
     resources: new Map([...present(entry.resources)].filter(([, value]) => value !== '-1')),
   };
+}
+
+function exposureOf({ expose, 'exposed-endpoints': endpoints }: ApplicationEntry): BundleApplication['expose'] {
+  if (expose === false) return {};
+  const entries = [...present(endpoints)].map(
+    ([endpoint, to]) => [endpoint, { cidrs: to['expose-to-cidrs'], spaces: to['expose-to-spaces'] }] as const,
+  );
+  if (entries.length > 0) return Object.fromEntries(entries);
+  return expose ? { '': {} } : undefined;
 }
 
 function charmOf(

@@ -16,6 +16,10 @@ const Values = z.record(z.string(), z.unknown());
 
 const system = { series: Word.nullish(), base: Word.nullish() };
 
+// Strict, since a misspelt or empty list would expose the endpoint to everyone.
+const Sources = z.array(Word).min(1, 'must not be empty').optional();
+const ExposedEndpoint = z.strictObject({ 'expose-to-cidrs': Sources, 'expose-to-spaces': Sources });
+
 export const ApplicationEntry = z.looseObject({
   ...system,
   charm: z.string().nullish(),
@@ -27,6 +31,7 @@ export const ApplicationEntry = z.looseObject({
   options: Values.nullish(),
   constraints: z.string().nullish(),
   expose: z.boolean().nullish(),
+  'exposed-endpoints': z.record(z.string(), ExposedEndpoint.nullable()).nullish(),
   trust: z.boolean().nullish(),
   storage: z.record(z.string(), Word.nullable()).nullish(),
   bindings: z.record(z.string(), Word.nullable()).nullish(),

@@ -1,4 +1,5 @@
 import { type Command, Option } from 'commander';
+import type { ExposeFlags } from '../change/expose.js';
 import type { ModelConfigFlags } from '../change/model-config.js';
 import type { RemoveRelationFlags } from '../change/relations.js';
 import type { TrustFlags } from '../change/trust.js';
@@ -105,6 +106,20 @@ function addSettingCommands(program: Command): void {
     .option('--remove', 'take the trust back')
     .addOption(new Option('--scope <scope>', 'has no effect on machines').choices(['cluster']))
     .action(async (name: string, flags: TrustFlags) => (await import('../change/trust.js')).trust(name, flags));
+
+  withModel(program.command('expose'))
+    .description("open the cloud's firewall for the ports that an application's units have opened")
+    .argument('<application>')
+    .option('--endpoints <name,...>', 'only the ports of these endpoints', list)
+    .option('--to-cidrs <cidr,...>', 'only to these networks; by default, to everyone', list)
+    .option('--to-spaces <name,...>', 'only to the subnets of these spaces', list)
+    .action(async (name: string, flags: ExposeFlags) => (await import('../change/expose.js')).expose(name, flags));
+
+  withModel(program.command('unexpose'))
+    .description("close the cloud's firewall for an application's ports")
+    .argument('<application>')
+    .option('--endpoints <name,...>', 'only take back what was exposed for these endpoints', list)
+    .action(async (name: string, flags: ExposeFlags) => (await import('../change/expose.js')).unexpose(name, flags));
 
   withModel(program.command('model-config'))
     .description("print or set a model's one setting, update-status-hook-interval")

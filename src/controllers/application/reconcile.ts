@@ -6,6 +6,7 @@ import { timestamp } from '../../kube/clock.js';
 import type { Verdict } from '../../kube/conditions.js';
 import { isDeleting, splitKey } from '../../kube/objects.js';
 import { actAndReport } from '../act-and-report.js';
+import { unitFirewall } from '../firewall/status.js';
 import { recordTurn } from '../history.js';
 import { inParallel } from '../in-parallel.js';
 import { inheritsLatest } from '../machine/made.js';
@@ -125,7 +126,7 @@ function resolve({ resources, releases }: World, application: Application): Reso
   const resolution = releases.of(application);
   if (
     !application.spec ||
-    !(resolution.content?.remote || application.spec.bindings) ||
+    !(resolution.content?.remote || application.spec.bindings || application.spec.expose) ||
     resolution.content?.metadata.subordinate
   )
     return resolution;
@@ -171,6 +172,7 @@ async function writeStatus(
     obstacle,
     hasStaleMachine,
     isCatchingUp: (unit) => mustBeQuiet && currentReportOf(world, unit)?.phase !== 'settled',
+    firewallOf: (unit) => unitFirewall(world, unit),
     replicas: subordinate ? principalsOf(world, application).length : (application.spec?.replicas ?? 0),
     subordinate,
     leader: leader && jujuName(leader),

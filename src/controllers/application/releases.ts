@@ -1,5 +1,6 @@
 import type { Application, ApplicationSpec } from '../../api/application.js';
 import type { Cloud } from '../../api/cloud.js';
+import { audiencesOf } from '../../api/expose.js';
 import type { CharmContent } from '../../artifacts/charm-store.js';
 import { resolveConfig } from '../../charm/config.js';
 import { CharmError } from '../../charm/error.js';
@@ -50,7 +51,9 @@ export class Releases {
     const resolution = this.of(application);
     const { release, content } = resolution;
     const bound = application.spec?.bindings ?? {};
-    if (!release || !content || (!content.remote && Object.keys(bound).length === 0)) return resolution;
+    const audiences = Object.values(audiencesOf(application.spec?.expose)).flatMap(({ spaces = [] }) => spaces);
+    const needsCloud = content?.remote || Object.keys(bound).length > 0 || audiences.length > 0;
+    if (!release || !content || !needsCloud) return resolution;
     if (!cloud?.spec) return { content, problem: waiting('CloudNotFound', 'waiting for the Cloud') };
     const { name } = cloud.metadata;
     if (content.remote && cloud.spec.local?.allowRemoteCharms === false) {
@@ -58,9 +61,14 @@ export class Releases {
       return { content, problem: stalled('CharmNotAllowed', message) };
     }
     const subnets = new Map(cloud.spec.spaces?.map((space) => [space.name, space.subnets]));
-    const unknown = Object.values(bound).find((space) => !subnets.has(space));
-    if (unknown !== undefined)
-      return { content, problem: stalled('InvalidConfig', `bindings: space "${unknown}" not found in Cloud ${name}`) };
+    for (const [field, spaces] of Object.entries({ bindings: Object.values(bound), expose: audiences })) {
+      const unknown = spaces.find((space) => !subnets.has(space));
+      if (unknown !== undefined)
+        return {
+          content,
+          problem: stalled('InvalidConfig', `${field}: space "${unknown}" not found in Cloud ${name}`),
+        };
+    }
     const bindings = Object.keys(release.bindings).map(
       (each) => [each, subnets.get(bound[each] ?? bound[''] ?? '') ?? []] as const,
     );
@@ -80,7 +88,6 @@ function withResources(release: Release, application: Application, content: Char
 
 function resolve(spec: ApplicationSpec, { digest, archiveSha256, metadata, options }: CharmContent): Resolution {
   if (spec.placement?.some(({ container }) => container)) return { problem: unsupported('placement in a container') };
-  if (spec.expose) return { problem: unsupported('expose') };
   const need = unmetNeed(metadata);
   if (need !== undefined) return { problem: stalled('Unsupported', `the charm ${metadata.name} cannot run: ${need}`) };
   try {
@@ -106,10 +113,15 @@ function resolve(spec: ApplicationSpec, { digest, archiveSha256, metadata, optio
 }
 
 /** The subnets come with the Cloud. */
-function bindingsOf({ bindings = {} }: ApplicationSpec, { endpoints, extraBindings }: Metadata): Release['bindings'] {
+function bindingsOf(
+  { bindings = {}, expose }: ApplicationSpec,
+  { endpoints, extraBindings }: Metadata,
+): Release['bindings'] {
   const names = [...[...endpoints, JUJU_INFO].map(({ name }) => name), ...extraBindings];
   const unknown = Object.keys(bindings).find((name) => name !== '' && !names.includes(name));
   if (unknown !== undefined) throw new CharmError(`bindings: the charm has no endpoint "${unknown}"`);
+  const stray = Object.keys(expose?.endpoints ?? {}).find((name) => !names.includes(name));
+  if (stray !== undefined) throw new CharmError(`expose: the charm has no endpoint "${stray}"`);
   return Object.fromEntries(names.map((name) => [name, []]));
 }
 

@@ -8,6 +8,7 @@ import { isDeleting } from '../../kube/objects.js';
 import type { SharedData } from '../../protocol/data.js';
 import type { ApplicationRecord } from '../records/schemas.js';
 import type { Release } from '../../protocol/goal.js';
+import { type FirewallNews, withFirewall } from '../firewall/status.js';
 import { commonStatus, ready, via, waiting, withTransition } from '../verdict.js';
 import type { Resolution } from './releases.js';
 
@@ -23,6 +24,8 @@ export interface ApplicationFindings {
   hasStaleMachine(unit: Unit): boolean;
   /** It has relations, and has not been seen to rest with nothing on its way to it. */
   isCatchingUp(unit: Unit): boolean;
+  /** A Unit's Ready may be older than an edit of `expose`. */
+  firewallOf(unit: Unit): FirewallNews | undefined;
   /** How many units it should have. */
   replicas: number;
   subordinate: boolean;
@@ -44,7 +47,9 @@ export function deriveApplicationStatus(
 ): ApplicationStatus {
   const units = findings.units.toSorted((a, b) => numberOf(a) - numberOf(b));
   const live = units.filter((unit) => !isDeleting(unit));
-  const judged = units.map((unit) => ({ unit, verdict: judge(unit, findings) }));
+  const firewalls = units.map((unit) => findings.firewallOf(unit));
+  const remark = firewalls.find((each) => each?.remark)?.remark;
+  const judged = units.map((unit, index) => ({ unit, verdict: judge(unit, findings, firewalls[index]) }));
   const readyReplicas = judged.filter(({ verdict }) => verdict.state === 'Ready').length;
   const workload = (live.length > 0 ? findings.leaderStatus : undefined) ?? worstWorkload(live);
   const peers = Object.entries(findings.record?.peers ?? {}).map(([endpoint, peer]) => ({
@@ -56,7 +61,7 @@ export function deriveApplicationStatus(
     ? deletionVerdict(judged, findings.obstacle)
     : (findings.resolution.problem ?? livingVerdict(judged, findings.replicas, findings.obstacle, workload));
   return {
-    ...commonStatus(application, verdict, { now, paused: findings.paused }),
+    ...commonStatus(application, withFirewall(verdict, { remark }), { now, paused: findings.paused }),
     replicas: live.length,
     readyReplicas,
     selector: `${labels.application}=${application.metadata.name}`,
@@ -71,13 +76,13 @@ export function deriveApplicationStatus(
 }
 
 /** A Unit's own Ready may be older than the Application's spec, so it counts only for the release that it names. */
-function judge(unit: Unit, findings: ApplicationFindings): Verdict {
+function judge(unit: Unit, findings: ApplicationFindings, firewall: FirewallNews | undefined): Verdict {
   const verdict = verdictOf(unit.status.conditions);
   if (isDeleting(unit)) return verdict?.state === 'Reconciling' ? verdict : waiting('Deleting', 'being removed');
   if (!verdict) return waiting('Provisioning', 'being set up');
   if (verdict.state === 'Stalled' && findings.hasStaleMachine(unit)) return { ...verdict, state: 'Reconciling' };
   if (verdict.state !== 'Ready') return verdict;
-  const lag = lagBehind(unit.status, findings.resolution.release);
+  const lag = lagBehind(unit.status, findings.resolution.release) ?? firewall?.obstacle;
   return lag ?? (findings.isCatchingUp(unit) ? waiting('RunningHooks', 'catching up with its relations') : verdict);
 }
 

@@ -11,6 +11,7 @@ import { commonStatus, ready, refusedWrite, steady, waiting } from '../verdict.j
 import type { World } from '../world.js';
 import { claimedAttempts, destroySurplus, type Inventory, takeInventory } from './inventory.js';
 import { type CloudSession, refusal, verdictFor } from './session.js';
+import { isSwept, sweepCloud } from './sweep.js';
 
 const MAX_UNCLAIMED_SHOWN = 50;
 
@@ -20,6 +21,7 @@ export async function reconcileCloud(world: World, key: string): Promise<number 
   const cloud = resources.clouds.get(key);
   if (!cloud) {
     if (failure) throw failure as Error;
+    world.progress.sweeps.delete(key);
     if (resources.attemptsInCloud.count(key) === 0) clouds.forget(key);
     return undefined;
   }
@@ -27,17 +29,27 @@ export async function reconcileCloud(world: World, key: string): Promise<number 
   const paused = isSet(cloud, 'paused') || resources.model(cloud.metadata.namespace).paused;
   const { session, problem } = clouds.get(key);
   const survey = session && (await surveyCloud(world, key, session, paused).catch(refusal));
+  const sweep = world.progress.sweeps.get(key);
   if (survey ?? problem) {
-    const secretName = cloud.spec?.credentialsRef?.name;
-    const secret = clouds.credentials.use(key, secretName && sibling(cloud, secretName))?.secret;
-    const findings = { survey, problem: refusedWrite(failure) ?? problem, users: usersOf(world, key), paused, secret };
+    const secret = secretOf(world, cloud);
+    const obstacle = refusedWrite(failure) ?? problem ?? steadied(cloud, sweep?.obstacle);
+    const findings = { survey, problem: obstacle, users: usersOf(world, key), paused, secret };
     const status = deriveStatus(cloud, findings, timestamp(world.clock.now()));
     if (failure) status.credentialsSecret = cloud.status.credentialsSecret;
     await resources.clouds.setStatus(cloud, status);
     recordTurn(world, cloudKind, cloud, status);
   }
   if (failure) throw failure as Error;
-  return session?.timing.steadyPollMs;
+  return sweep?.retryMs ?? session?.timing.steadyPollMs;
+}
+
+function secretOf({ clouds }: World, cloud: Cloud): Secret | undefined {
+  const name = cloud.spec?.credentialsRef?.name;
+  return clouds.credentials.use(keyOf(cloud.metadata), name && sibling(cloud, name))?.secret;
+}
+
+function steadied({ status }: Cloud, verdict: Verdict | undefined): Verdict | undefined {
+  return verdict && { ...verdict, message: steady(verdictOf(status.conditions)?.message, verdict.message) };
 }
 
 /** The Machines that need the Cloud for their teardown. A namespace's sweep may reach their records only later. */
@@ -54,7 +66,12 @@ async function settleFinalizers(world: World, key: string): Promise<void> {
   const { resources, clouds } = world;
   const found = resources.clouds.get(key);
   const cloud = found && (await resources.clouds.hold(found, FINALIZER));
-  const inUse = ({ metadata }: Cloud): boolean => usersOf(world, keyOf(metadata)).length > 0;
+  const isIdle = ({ metadata }: Cloud): boolean => usersOf(world, keyOf(metadata)).length === 0;
+  const inUse = (each: Cloud): boolean => !isIdle(each) || !isSwept(world, each);
+  // A Secret that goes first takes the last chance to sweep with it.
+  const isEnding = cloud && (isDeleting(cloud) || isDeleting(secretOf(world, cloud))) && isIdle(cloud);
+  if (isEnding) await sweepCloud(world, cloud, () => isIdle(cloud));
+  else world.progress.sweeps.delete(key);
 
   const names = [cloud?.status.credentialsSecret, cloud?.spec?.credentialsRef?.name];
   const secrets = [...clouds.credentials.usedBy(key), ...names.map((name) => cloud && name && sibling(cloud, name))];

@@ -4,7 +4,15 @@ import type { Clock } from '../../kube/clock.js';
 import type { Verdict } from '../../kube/conditions.js';
 import { messageOf } from '../../kube/errors.js';
 import { ProviderError, type ProviderErrorKind } from '../../providers/error.js';
-import type { Candidate, Instance, InstanceRef, Launch, Needs, Provider } from '../../providers/provider.js';
+import type {
+  Candidate,
+  IngressRule,
+  Instance,
+  InstanceRef,
+  Launch,
+  Needs,
+  Provider,
+} from '../../providers/provider.js';
 import { stalled, waiting } from '../verdict.js';
 import { scrubber } from './scrub.js';
 
@@ -54,9 +62,11 @@ export class CloudSession {
   // Apart, so that slow creates never keep billet from looking.
   readonly #changes = pLimit(CALLS_IN_FLIGHT);
   readonly #questions = pLimit(CALLS_IN_FLIGHT);
+  readonly #firewalls = pLimit(CALLS_IN_FLIGHT);
   #account: Promise<string> | undefined;
   #throttle: { until: number; message: string } | undefined;
   #refused = false;
+  #sweepingAll: Promise<unknown> | undefined;
 
   constructor(options: SessionOptions) {
     this.#options = options;
@@ -93,6 +103,7 @@ export class CloudSession {
   /** Gives `undefined`, and makes nothing, if the instance is no longer `wanted` when its turn comes. */
   ensure(launch: Launch, wanted: () => boolean): Promise<Instance | undefined> {
     return this.#changes(async () => {
+      await this.#sweepingAll;
       if (!wanted()) return undefined;
       const create = (provider: Provider, signal: AbortSignal): Promise<Instance> => provider.ensure(launch, signal);
       return this.#clean(await this.#call('ensure', create, CREATE_DEADLINE_MS));
@@ -115,6 +126,31 @@ export class CloudSession {
 
   destroy(ref: InstanceRef): Promise<void> {
     return this.#changes(() => this.#call('destroy', (provider, signal) => provider.destroy(ref, signal)));
+  }
+
+  /** Whether the provider has this part. It asks no cloud. */
+  async has(part: 'sweep' | 'setIngress'): Promise<boolean> {
+    try {
+      return (await this.#options.provider)[part] !== undefined;
+    } catch {
+      // The call itself will say why the provider cannot be built.
+      return true;
+    }
+  }
+
+  /** No create begins while what all instances share is being removed. */
+  sweep(key: string | undefined): Promise<void> {
+    const sweep = async (): Promise<void> => {
+      if (await this.has('sweep')) await this.#call('sweep', async (provider, signal) => provider.sweep?.(key, signal));
+    };
+    if (key !== undefined) return this.#changes(sweep);
+    const sweeping = sweep();
+    this.#sweepingAll = sweeping.catch(() => {});
+    return sweeping;
+  }
+
+  setIngress(ref: InstanceRef, rules: IngressRule[]): Promise<void> {
+    return this.#firewalls(() => this.#call('setIngress', async (p, signal) => p.setIngress?.(ref, rules, signal)));
   }
 
   #clean(instance: Instance): Instance {

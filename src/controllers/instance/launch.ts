@@ -72,11 +72,12 @@ async function openAttempt(world: World, launching: Launching): Promise<undefine
   const constraints = withDefaults(spec.constraints, source.cloud.spec.constraints);
   const needs = needsOf({ ...spec, constraints }, source.cloud.spec.spaces ?? []);
   const account = await session.account();
-  const hasFailed = ({ zone }: { zone?: string | undefined }): number =>
-    Number(record.failure?.zones.includes(zone ?? '') ?? false);
-  const candidates = (await session.plan(needs)).toSorted((a, b) => hasFailed(a) - hasFailed(b));
-  if (candidates.length === 0) throw new ProviderError('invalid', 'the cloud has nothing that meets the constraints');
+  const plan = await session.plan(needs);
+  if (plan.length === 0) throw new ProviderError('invalid', 'the cloud has nothing that meets the constraints');
   const joinToken = JOIN_TOKEN_PREFIX + randomId(48);
+  // Before a zone is taken, since it may throw.
+  const script = source.cloud.spec.local ? undefined : userData(bootConfig(world, key, joinToken), source.cloud.spec);
+  const candidates = world.progress.spread.order(world, key, situationOf(world, key).cloudKey, plan, record.failure);
   const attempt: Attempt = {
     key: randomId(16),
     cloud: spec.cloudRef.name,
@@ -86,15 +87,16 @@ async function openAttempt(world: World, launching: Launching): Promise<undefine
     authority: fingerprint(world.gateway.caCertificate),
     candidates: candidates.slice(0, MAX_CANDIDATES),
     joinToken,
-    userData: source.cloud.spec.local ? undefined : userData(bootConfig(world, key, joinToken), source.cloud.spec),
+    userData: script,
     ended: false,
   };
-  await world.resources.machineRecords.update(key, (latest) => {
+  const stored = world.resources.machineRecords.update(key, (latest) => {
     if (latest.attempt || latest.incarnation !== record.incarnation || !isStillWanted(world, launching))
       return undefined;
     world.progress.ofAttempt(key, latest, attempt.key).unsure = false;
     return { ...latest, attempt };
   });
+  await stored.finally(() => world.progress.spread.settle(key));
   return undefined;
 }
 
@@ -155,6 +157,7 @@ async function tryCandidates(
     agentConfig: JSON.stringify(boot),
     userData: attempt.userData ?? userData(boot, source.cloud.spec),
   };
+  state.needsSweep ||= await source.cloud.session.has('sweep');
   const refusals = new Set<string>();
   const first = state.candidate ?? 0;
   for (let step = 0; step < attempt.candidates.length; step++) {

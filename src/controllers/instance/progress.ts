@@ -1,6 +1,8 @@
 import type { Verdict } from '../../kube/conditions.js';
 import type { Instance } from '../../providers/provider.js';
+import type { CloudSweep } from '../cloud/sweep.js';
 import type { MachineRecord } from '../records/schemas.js';
+import { ZoneSpread } from './spread.js';
 
 /** What the cloud last said of an instance, or why it could not be asked. */
 export type Sighting = { instance: Instance; error?: undefined } | { instance?: undefined; error: string };
@@ -17,6 +19,10 @@ export interface AttemptProgress {
   /** The cloud has shown the instance, so its absence would be no mere lag. */
   seen: boolean;
   sighting?: Sighting | undefined;
+  /** Even a refused create may have left something for the provider's sweep. */
+  needsSweep?: boolean;
+  /** When to set the firewall again, after a failure with these inputs or to repair drift. */
+  firewall?: { inputs: string; failures: number; dueAt: number };
 }
 
 export interface Setback {
@@ -44,6 +50,8 @@ export class ProgressBook {
   readonly askNow = new Set<string>();
   /** By Cloud. */
   readonly polls = new Map<string, { allAt: number; eagerAt: number; failures: number }>();
+  readonly sweeps = new Map<string, CloudSweep>();
+  readonly spread = new ZoneSpread();
 
   constructor(private readonly now: () => number) {}
 

@@ -2,6 +2,7 @@ import type { Machine } from '../../api/machine.js';
 import { annotations, FINALIZER } from '../../api/names.js';
 import { ProviderError } from '../../providers/error.js';
 import { refusal } from '../cloud/session.js';
+import { tendFirewall } from '../firewall/apply.js';
 import { type Attempt, endAttempt, joinedAttempt, type MachineRecord } from '../records/schemas.js';
 import { plain } from '../verdict.js';
 import type { World } from '../world.js';
@@ -13,11 +14,16 @@ import { isConnected, isInstancePaused, isSameRecipe, type Situation, situationO
 
 const FIND_AGAIN_MS = 5000;
 
+export async function reconcileInstance(world: World, key: string): Promise<number | undefined> {
+  const timers = [await advance(world, key), await tendFirewall(world, key)].filter((ms) => ms !== undefined);
+  return timers.length > 0 ? Math.min(...timers) : undefined;
+}
+
 /**
  * Moves one Machine's instance a step on. Each step ends by storing the record, which brings the next pass, so a crash
  * between any two leaves nothing that the record does not tell of. It writes no status.
  */
-export async function reconcileInstance(world: World, key: string): Promise<number | undefined> {
+async function advance(world: World, key: string): Promise<number | undefined> {
   const situation = situationOf(world, key);
   const { machine, record, leaving } = situation;
   if (!record) return void world.progress.forget(key);

@@ -28,7 +28,7 @@ export async function retire(
 
   const state = world.progress.ofAttempt(key, record, attempt.key);
   const mayExist = attempt.instance !== undefined || state.unsure;
-  const outcome = mayExist ? await destroy(world, cloudKey, attempt, state).catch(refusal) : 'gone';
+  const outcome = await (mayExist ? destroy : sweepRefused)(world, situation, attempt, state).catch(refusal);
   if (outcome === undefined) return undefined;
   const shown = destroyFailureOf(progress, machine);
   progress.triedDestroy = true;
@@ -80,7 +80,7 @@ export function canAbandon(attempt: Attempt | undefined): boolean {
 /** Returns `gone`, or when to look again. */
 async function destroy(
   world: World,
-  cloudKey: string,
+  { cloudKey }: Situation,
   attempt: Attempt,
   state: AttemptProgress,
 ): Promise<'gone' | number | undefined> {
@@ -93,7 +93,28 @@ async function destroy(
   const refs = [...ids].map((id) => ({ id, key: attempt.key }));
   for (const ref of refs) await session.destroy(ref);
   const remains = refs.length > 0 && (await session.observe(refs)).some((instance) => instance.state !== 'gone');
-  return remains || mayBeLagging(world, attempt, state, session.timing.lagMs) ? session.timing.eagerPollMs : 'gone';
+  if (remains || mayBeLagging(world, attempt, state, session.timing.lagMs)) return session.timing.eagerPollMs;
+  await session.sweep(attempt.key);
+  return 'gone';
+}
+
+/** The attempt has made no instance. If the Cloud has moved to another account since, that must not hold it up. */
+async function sweepRefused(
+  { clouds, events }: World,
+  { cloudKey, machine }: Situation,
+  { key, account }: Attempt,
+  state: AttemptProgress,
+): Promise<'gone' | undefined> {
+  if (!state.needsSweep) return 'gone';
+  const session = clouds.forExisting(cloudKey);
+  if (!session) return undefined;
+  if ((await session.account()) === account) {
+    await session.sweep(key);
+  } else if (machine) {
+    const message = `the Cloud has left the account "${account}"; whatever a refused create left there has the key ${key}`;
+    events.record(machineKind, machine, 'Warning', waiting('DestroyFailed', message));
+  }
+  return 'gone';
 }
 
 /** A cloud that does not show the instance may simply not show it yet. */

@@ -25,6 +25,7 @@ export async function handleRetry(
     const progress = world.progress.of(key, record);
     for (const setback of [progress.refusal, progress.destroyFailure])
       if (setback) Object.assign(setback, { retryAt: 0, count: 0 });
+    if (progress.attempt?.firewall) progress.attempt.firewall.dueAt = 0;
     if (joined || situation.leaving) return { ...record, handledRetry: value };
     const afresh = { ...endAttempt(record), handledRetry: value, failure: undefined, gone: undefined };
     if (!progress.destroyFailure || !canAbandon(record.attempt)) return afresh;

@@ -4,6 +4,7 @@ import { isFault } from '../../api/reasons.js';
 import { finding, type Verdict } from '../../kube/conditions.js';
 import { isDeleting } from '../../kube/objects.js';
 import { fingerprint } from '../fingerprint.js';
+import { type FirewallNews, withFirewall } from '../firewall/status.js';
 import { joinedAttempt, type MachineRecord } from '../records/schemas.js';
 import { commonStatus, lastFailureOf, ready, waiting, withTransition } from '../verdict.js';
 import type { Health } from './health.js';
@@ -17,6 +18,7 @@ export interface MachineFindings {
   destroyFailure: Verdict | undefined;
   /** The API server's refusal of a write that this pass needed. */
   refusal: Verdict | undefined;
+  firewall: FirewallNews | undefined;
   paused: boolean;
   /** It was made for an Application that no longer exists, and has no units. */
   leftOver: boolean;
@@ -25,7 +27,11 @@ export interface MachineFindings {
 export function deriveMachineStatus(machine: Machine, findings: MachineFindings, now: string): MachineStatus {
   const { record, health, lock, refusal, paused } = findings;
   const { instance, agent } = health;
-  const verdict = refusal ?? (isDeleting(machine) ? deletionVerdict(findings) : livingVerdict(machine, findings));
+  const verdict =
+    refusal ??
+    (isDeleting(machine)
+      ? deletionVerdict(findings)
+      : withFirewall(livingVerdict(machine, findings), findings.firewall));
   const isProvisioned = ['Running', 'Stopped', 'Unknown'].includes(instance.state);
   const others = [
     finding('Provisioned', isProvisioned, isProvisioned ? ready('it has an instance') : health.verdict),

@@ -11,6 +11,7 @@ import { isHeldBack } from '../application/rollout.js';
 import { applicationKeyOf } from '../resources.js';
 import { entryIn } from '../unit/report.js';
 import { fingerprint } from '../fingerprint.js';
+import { machineFirewall, unitFirewall } from '../firewall/status.js';
 import { recordTurn } from '../history.js';
 import { inParallel } from '../in-parallel.js';
 import { destroyFailureOf } from '../instance/retire.js';
@@ -67,6 +68,7 @@ export async function publishStatus(
       destroyFailure: record?.attempt && destroyFailureOf(world.progress.of(key, record), machine),
       refusal,
       paused: isInstancePaused(world, situation),
+      firewall: machineFirewall(world, situation),
       leftOver: isLeftOver(world, situation),
     };
     const status = deriveMachineStatus(machine, findings, now);
@@ -156,6 +158,7 @@ function deriveUnits(
       resolution,
       heldBack: resolution.release !== undefined && isHeldBack(unit, resolution.release.charmDigest, rollout),
       refusal: world.commits.get(unit.metadata.uid)?.refusal,
+      firewall: unitFirewall(world, unit),
       paused,
     };
     return [{ unit, status: deriveUnitStatus(unit, facts, now) }];

@@ -1,4 +1,5 @@
 import { isStale } from '../../kube/errors.js';
+import { noticeFirewall } from '../firewall/apply.js';
 import { refusedWrite } from '../verdict.js';
 import type { World } from '../world.js';
 import { admitUnits, forgetTombstones } from './agent.js';
@@ -17,6 +18,7 @@ const STEPS: ((world: World, key: string) => Promise<void> | void)[] = [
   admitUnits,
   forgetTombstones,
   sendGoal,
+  noticeFirewall,
   finishDeletion,
 ];
 

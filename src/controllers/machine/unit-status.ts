@@ -7,6 +7,7 @@ import { unitId } from '../../model/goal.js';
 import { describeWork, type UnitReport } from '../../protocol/report.js';
 import type { Resolution } from '../application/releases.js';
 import { lagBehind } from '../application/status.js';
+import { type FirewallNews, withFirewall } from '../firewall/status.js';
 import { commonStatus, lastFailureOf, plain, ready, stalled, steady, waiting, withTransition } from '../verdict.js';
 import type { LockView } from './lock.js';
 
@@ -22,6 +23,7 @@ export interface UnitFacts {
   heldBack: boolean;
   /** Why its last commit could not be stored. */
   refusal: Verdict | undefined;
+  firewall: FirewallNews | undefined;
   paused: boolean;
 }
 
@@ -34,7 +36,7 @@ export function deriveUnitStatus(unit: Unit, facts: UnitFacts, now: string): Uni
   const shown = wasFailing ? previous.lastFailure?.message : undefined;
   const hookFailure = report?.failure && waiting('HookFailed', steady(shown, plain(report.failure.message)));
   const agent = agentState(unit, facts, hookFailure);
-  const living = livingVerdict(unit, facts, agent, hookFailure);
+  const living = withFirewall(livingVerdict(unit, facts, agent, hookFailure), facts.firewall);
   const verdict = isDeleting(unit) ? deletionVerdict(unit, facts, agent, hookFailure) : living;
   const told = report ?? previous;
   return {
@@ -45,10 +47,15 @@ export function deriveUnitStatus(unit: Unit, facts: UnitFacts, now: string): Uni
     charmDigest: told.charmDigest?.toWellFormed(),
     configHash: told.configHash?.toWellFormed(),
     ports: told.ports?.length ? told.ports.map(plain) : undefined,
+    portEndpoints: told.portEndpoints && plainEndpoints(told.portEndpoints),
     lastFailure: lastFailureOf(unit, facts.machine?.failed ? facts.machine.verdict : hookFailure, now),
     handledRetry: told.handledRetry?.toWellFormed(),
     handledSkipHook: told.handledSkipHook?.toWellFormed(),
   };
+}
+
+function plainEndpoints(byRange: Record<string, string[]>): Record<string, string[]> {
+  return Object.fromEntries(Object.entries(byRange).map(([range, endpoints]) => [plain(range), endpoints.map(plain)]));
 }
 
 function agentState(

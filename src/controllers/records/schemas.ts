@@ -81,6 +81,18 @@ export const TaskRecord = z.object({
 });
 export type TaskRecord = z.infer<typeof TaskRecord>;
 
+/** An instance's firewall, from the first time that anything is to be let in. */
+const Ingress = z.object({
+  /** What the cloud last accepted, by who asked for it. */
+  rules: z.record(z.string(), z.array(z.string())),
+  /** Those whose rules the cloud has been asked to change since, and why that has failed. */
+  changing: z.array(z.string()),
+  failure: z.string().optional(),
+  /** There is no firewall to give the rules to. */
+  unenforced: z.boolean().optional(),
+});
+export type Ingress = z.infer<typeof Ingress>;
+
 /** One try at an instance. It is stored before the cloud is first asked, so whatever comes of it can be found. */
 const Attempt = z.object({
   key: z.string(),
@@ -98,6 +110,7 @@ const Attempt = z.object({
   /** Kept until the cloud has accepted it: a repeated create must be the same, even from a newer operator. */
   userData: z.string().optional(),
   agentKeyHash: z.string().optional(),
+  ingress: Ingress.optional(),
   /** Its instance is to be destroyed, and its agent is no longer let in. */
   ended: z.boolean(),
 });

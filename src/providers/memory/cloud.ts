@@ -1,7 +1,7 @@
 import type { ProviderError } from '../error.js';
-import type { Instance, Launch, Owner, Provider } from '../provider.js';
+import type { IngressRule, Instance, Launch, Owner, Provider } from '../provider.js';
 
-export type Operation = Exclude<keyof Provider, 'timing' | 'sweep' | 'setIngress'>;
+export type Operation = Exclude<keyof Provider, 'timing'>;
 
 export interface MemoryInstance extends Instance {
   owner: Owner;
@@ -26,6 +26,8 @@ export interface MemoryCloudOptions {
   now: () => number;
   zones?: string[];
   lagMs?: number;
+  /** Gives it firewalls, which outlive their instances until they are swept. */
+  firewall?: boolean;
   /** Called when an instance is switched on or off, so that a test can run an agent for it. */
   onPower?: (instance: MemoryInstance, on: boolean) => Promise<void> | void;
 }
@@ -41,7 +43,11 @@ export class MemoryCloud {
     list: 0,
     restart: 0,
     destroy: 0,
+    sweep: 0,
+    setIngress: 0,
   };
+  /** By an instance's key, and by `namespace/cloud` for the one that a Cloud's instances share. */
+  readonly firewalls = new Map<string, IngressRule[]>();
   faults: Faults = {};
   /** The account that each value of the credential `key` leads to. While this is unset, no key is needed. */
   accounts: Record<string, string> | undefined;

@@ -3,7 +3,8 @@ import type { Instance, InstanceRef, Launch, Owner, Provider } from '../provider
 import type { MemoryCloud, MemoryInstance, Operation } from './cloud.js';
 
 export function memoryProvider(cloud: MemoryCloud, owner: Owner, credentials: Record<string, string>): Provider {
-  const { now, zones = ['a'], lagMs = 0 } = cloud.options;
+  const { now, zones = ['a'], lagMs = 0, firewall = false } = cloud.options;
+  const shared = `${owner.namespace}/${owner.cloud}`;
 
   async function call<T>(operation: Operation, work: (account: string) => Promise<T> | T, launch?: Launch): Promise<T> {
     cloud.calls[operation]++;
@@ -11,6 +12,9 @@ export function memoryProvider(cloud: MemoryCloud, owner: Owner, credentials: Re
     // Real clouds quote what they were sent too, and the core must take it out.
     if (account === undefined)
       throw new ProviderError('auth', `AuthFailure: the key "${credentials.key}" is not valid`);
+    // Before the refusal, as where a create is several calls.
+    if (launch && firewall)
+      for (const name of [shared, launch.key]) cloud.firewalls.set(name, cloud.firewalls.get(name) ?? []);
     const refusal = cloud.faults.refuse?.(operation, launch);
     if (refusal) throw refusal;
     const result = await work(account);
@@ -29,7 +33,17 @@ export function memoryProvider(cloud: MemoryCloud, owner: Owner, credentials: Re
   const visible = (key: string | undefined, account: string): MemoryInstance[] =>
     [...cloud.instances.values()].filter((each) => (key ?? each.key) === each.key && find(each, account));
 
+  const firewalls: Pick<Provider, 'sweep' | 'setIngress'> = {
+    sweep: (key) => call('sweep', () => void cloud.firewalls.delete(key ?? shared)),
+    setIngress: (ref, rules) =>
+      call('setIngress', (account) => {
+        if (!find(ref, account)) throw new ProviderError('unavailable', 'no such instance');
+        cloud.firewalls.set(ref.key, rules);
+      }),
+  };
+
   return {
+    ...(firewall && firewalls),
     timing: { eagerPollMs: 250, steadyPollMs: 60_000, lagMs },
     account: () => call('account', (account) => account),
     plan: ({ constraints }) =>

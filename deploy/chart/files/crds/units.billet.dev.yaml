@@ -217,6 +217,15 @@ spec:
                     type: string
                     description: Such as 80/tcp.
                   description: The ports that the charm has opened.
+                portEndpoints:
+                  type: object
+                  additionalProperties:
+                    type: array
+                    items:
+                      type: string
+                      description: An endpoint.
+                    description: Its endpoints.
+                  description: Of those ports, the ones that were opened only for some endpoints.
                 lastFailure:
                   type: object
                   properties:

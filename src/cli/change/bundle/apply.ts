@@ -10,6 +10,7 @@ import { isDeleting } from '../../../kube/objects.js';
 import type { OpenModel } from '../../open-model.js';
 import type { ApplicationPlan } from '../application-plan.js';
 import { describeRelease } from '../charm-source.js';
+import { exposePatch } from '../expose.js';
 import { type Editable, listAll, updateApplication } from '../model.js';
 import { requireCloud } from '../provisioning.js';
 import { replacing } from '../resource-source.js';
@@ -97,7 +98,8 @@ async function update(model: OpenModel, old: Editable, plan: BundledPlan): Promi
         `application "${plan.name}" was scaled meanwhile, from ${counted(old.spec.replicas, 'unit')}; deploy again`,
       );
     const resources = spec.resources && replacing(spec.resources);
-    const [placement, expose] = [spec.placement ?? null, plan.unexpose ? null : spec.expose];
+    const placement = spec.placement ?? null;
+    const expose = spec.expose || plan.unexpose ? exposePatch(latest.expose, spec.expose) : undefined;
     return { spec: { ...spec, charmRef, config, resources, placement, expose } };
   });
 }

@@ -1,6 +1,7 @@
 import { readFileSync, statSync } from 'node:fs';
 import pMap from 'p-map';
 import type { CharmhubSource } from '../../../api/charm.js';
+import { exposeOf } from '../../../api/expose.js';
 import type { MachineSpec } from '../../../api/machine.js';
 import { holds } from '../../../api/resource.js';
 import { DEFAULT_CHANNEL } from '../../../artifacts/charmhub.js';
@@ -12,6 +13,7 @@ import { messageOf } from '../../../kube/errors.js';
 import { type ApplicationPlan, type Note, planApplication } from '../application-plan.js';
 import { classifySource, prepareCharm, type PreparedCharm } from '../charm-source.js';
 import { checkedSource, lookUp, publishedCharm, unreadCharm } from '../charmhub-source.js';
+import { checkCidrs } from '../expose.js';
 import { provisioningOf, splitConstraints } from '../provisioning.js';
 import { readText } from '../settings.js';
 import { asPrepared, reusing, type StoredCharm, titleOf } from '../stored-charm.js';
@@ -74,6 +76,7 @@ export async function planBundle(bundle: Bundle, deployed: Deployed, choices: Bu
         ? fromCharmhub({ ...entry.charm, base: entry.base, arch: wanted.constraints?.arch }, current, choices, note)
         : fromPath(entry.charm.path, local));
       checkFit(entry, charm, current);
+      checkCidrs(Object.values(entry.expose ?? {}).flatMap(({ cidrs = [] }) => cidrs));
       const settings = new Map([...entry.options].map(([key, value]) => [key, included(key, value)]));
       const plan = await planApplication(entry.name, reusing(current, charm), { ...entry, settings }, note);
       const base = entry.base ?? (current ? undefined : charm.spec.charmhub?.base);
@@ -92,11 +95,10 @@ export async function planBundle(bundle: Bundle, deployed: Deployed, choices: Bu
     const note = noteOn(`application ${entry.name}`);
     own.forEach(note);
     const units = machines.unitsOf(entry);
-    if (entry.expose) note('it stays Stalled until billet supports expose; set expose: false to run it now');
     if (units.placement?.some(({ container }) => container))
       note('it stays Stalled until billet supports containers; place it on a machine to run it now');
-    const spec = { ...units, ...plan.spec, expose: entry.expose ? {} : undefined };
-    return { ...plan, spec, unexpose: entry.expose === false };
+    const spec = { ...units, ...plan.spec, expose: entry.expose && exposeOf(entry.expose) };
+    return { ...plan, spec, unexpose: entry.expose !== undefined && !spec.expose };
   });
   return { applications, machines: machines.declared, relations: bundle.relations, notes: [...notes] };
 }
