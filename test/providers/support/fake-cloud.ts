@@ -95,8 +95,8 @@ export abstract class FakeCloud {
   protected abstract refusal(kind: 'throttled' | 'outage' | 'quota' | 'invalid', detail: string): FakeReply;
 
   /** Serves until the test ends, which fails if a handler threw or a call had no route. */
-  async start() {
-    const server = await serve((request) => this.#answer(request));
+  async start(host?: string) {
+    const server = await serve((request) => this.#answer(request), host);
     const ticker = setInterval(() => this.#tick(), SETTLE_MS);
     this.url = server.url;
     onTestFinished(async () => {

@@ -30,22 +30,22 @@ export interface FakeReply {
 export type Silence = 'drop' | 'hold';
 
 const authority = await createAuthority('a fake cloud', new Date());
-const identity = await issueServerCertificate(authority, ['127.0.0.1'], new Date());
 
 /** What a client must trust to reach any of these servers, in PEM. */
 export const FAKE_CA = authority.certificate;
 
-/** HTTPS on a free loopback port. */
-export async function serve(answer: (request: FakeRequest) => Promise<FakeReply | Silence>) {
+/** HTTPS on a free port of `host`, which is one of this machine's addresses. */
+export async function serve(answer: (request: FakeRequest) => Promise<FakeReply | Silence>, host = '127.0.0.1') {
+  const identity = await issueServerCertificate(authority, [host], new Date());
   const server = createServer({ cert: identity.certificate, key: identity.key }, (incoming, response) => {
     // A caller that is killed in mid-request has asked nothing.
     read(incoming).then(async (request) => write(response, await answer(request)), response.destroy.bind(response));
   });
   // Closing an idle connection could cross a new request, and lose a reply that no test meant to lose.
   server.keepAliveTimeout = 0;
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  await once(server.listen(0, host), 'listening');
   return {
-    url: `https://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    url: `https://${host}:${(server.address() as AddressInfo).port}`,
     close: () => void server.close().closeAllConnections(),
   };
 }

@@ -1,17 +1,15 @@
-import { execFile, spawn } from 'node:child_process';
+import { spawn } from 'node:child_process';
 import { createHash, randomInt } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { promisify } from 'node:util';
-import envPaths from 'env-paths';
 import { freePort } from '../../../src/dev/identity.js';
+import { CACHE, installPackages, underLock } from '../../support/debian.js';
 import { run } from '../../support/run.js';
 
 const PACKAGES = 'lxd lxd-client dnsmasq-base nftables btrfs-progs debootstrap iproute2 openssh-client openssl';
-const CACHE = envPaths('billet', { suffix: '' }).cache;
 
 /** The alias of the plain image: Debian 12 with systemd, cloud-init, curl, Python and sshd. */
 export const IMAGE = 'debian12';
@@ -43,7 +41,7 @@ export interface SshHost {
  * containers reach this machine at `bridge.address`, and nothing else. Start one for a test file, and `stop` it.
  */
 export async function startLxdHost(): Promise<LxdHost> {
-  await installPackages();
+  await installPackages(PACKAGES);
   const host = new LxdHost(await builtImages(), await freePort());
   try {
     await host.start();
@@ -186,19 +184,6 @@ function unusedBridge(): Bridge {
 
 function beside(name: string) {
   return fileURLToPath(new URL(name, import.meta.url));
-}
-
-function underLock(lock: string, ...command: string[]) {
-  return promisify(execFile)('flock', [join(CACHE, lock), ...command], { maxBuffer: 2 ** 26 });
-}
-
-async function installPackages() {
-  if (process.getuid?.() !== 0) throw new Error('the tests on LXD need root, on Debian 12');
-  mkdirSync(CACHE, { recursive: true });
-  const apt = 'apt-get -o DPkg::Lock::Timeout=300';
-  const script = `[ "$(dpkg-query -Wf '\${db:Status-Status}\\n' $0 | grep -cx installed)" = "$(echo $0 | wc -w)" ] ||
-    { ${apt} update; DEBIAN_FRONTEND=noninteractive ${apt} install -y --no-install-recommends $0; }`;
-  await underLock('apt.lock', 'sh', '-c', script, PACKAGES);
 }
 
 /** Built once for each version of the recipe. */
