@@ -1002,10 +1002,78 @@ spec:
                     type: integer
                 type: object
               lxd:
-                description: 'LXD or Incus. Not supported yet: setting it stalls the
-                  object.'
+                description: System containers on LXD or Incus. The credentials Secret
+                  has tls.crt and tls.key, or a trust token as token.
+                properties:
+                  defaultBase:
+                    default: ubuntu@24.04
+                    description: The base of a Machine that names none.
+                    maxLength: 63
+                    pattern: ^[a-z][a-z0-9-]*@[0-9a-z.]+$
+                    type: string
+                  endpoint:
+                    description: The API, such as https://lxd.example.com:8443.
+                    maxLength: 2048
+                    pattern: ^https:\/\/[^\s/?#@]+(\/[^\s?#]*)?$
+                    type: string
+                  images:
+                    description: Images by base. Ubuntu and Debian that are not listed
+                      come from their public image servers.
+                    items:
+                      description: The image for one base.
+                      properties:
+                        alias:
+                          description: The image's alias. The image must have cloud-init.
+                          maxLength: 255
+                          minLength: 1
+                          type: string
+                        base:
+                          description: The base that it stands for, such as ubuntu@24.04.
+                          maxLength: 63
+                          pattern: ^[a-z][a-z0-9-]*@[0-9a-z.]+$
+                          type: string
+                        server:
+                          description: A simplestreams server. Without it, the alias
+                            is one of LXD's own store.
+                          maxLength: 2048
+                          pattern: ^https:\/\/[^\s/?#@]+(\/[^\s?#]*)?$
+                          type: string
+                      required:
+                      - base
+                      - alias
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - base
+                    x-kubernetes-list-type: map
+                  profiles:
+                    default:
+                    - default
+                    description: The profiles of each instance, in order. They give
+                      it a root disk and a network.
+                    items:
+                      description: The name of a profile.
+                      maxLength: 255
+                      pattern: ^[^\s/.][^/]*$
+                      type: string
+                    maxItems: 32
+                    type: array
+                  project:
+                    default: default
+                    description: The project that instances are made in.
+                    maxLength: 255
+                    pattern: ^[^\s/.][^/]*$
+                    type: string
+                  serverCertificate:
+                    description: The server's certificate, in PEM. Any other is refused.
+                      A trust token names one, and can stand in.
+                    maxLength: 16384
+                    pattern: '-----BEGIN CERTIFICATE-----'
+                    type: string
+                required:
+                - endpoint
                 type: object
-                x-kubernetes-preserve-unknown-fields: true
               maas:
                 description: Machines of a MAAS. The credentials Secret has api-key.
                 properties:

@@ -1,7 +1,7 @@
 import { FINALIZER } from '../api/names.js';
 import type { Client } from '../kube/client.js';
 import { ignoring, messageOf } from '../kube/errors.js';
-import { keyOf, type Secret, secretKind, splitKey } from '../kube/objects.js';
+import { keyOf, type Secret, secretKind, secretText, splitKey } from '../kube/objects.js';
 import { Store } from '../kube/store.js';
 
 /** `secret` is missing if there is none of that name, or if reading it failed with `error`. */
@@ -68,6 +68,14 @@ export class SecretWatches {
       : await this.client.get(secretKind, splitKey(secretKey)).catch(ignoring(404));
     if (!secret) return;
     await (shouldHold(secret) ? this.#store.hold(secret, FINALIZER) : this.#store.release(secret, FINALIZER));
+  }
+
+  /** Stores `entries` in a Secret, unless it has one of them by now, and gives its content. */
+  async add(secret: Secret, entries: Record<string, string>): Promise<Record<string, string>> {
+    const latest = await this.client.get(secretKind, secret.metadata);
+    if (Object.keys(entries).some((name) => name in secretText(latest))) return secretText(latest);
+    const written = await this.#store.patch(latest, { stringData: entries }).catch(ignoring(409));
+    return written ? secretText(written) : this.add(secret, entries);
   }
 
   #watch(secretKey: string): Watch {

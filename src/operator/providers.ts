@@ -30,13 +30,15 @@ export function providerFactory({
   ambientIdentityNamespaces = [],
 }: Backends): ProviderFactory {
   const dialer = guardedDialer(allowNetworks);
-  return ({ owner, installation, spec, credentials }) => {
+  return ({ owner, installation, spec, credentials, addCredentials }) => {
     const mayUseAmbientIdentity = ambientIdentityNamespaces.includes(owner.namespace);
-    const context = { owner, installation, credentials, dialer, mayUseAmbientIdentity };
+    const context = { owner, installation, credentials, addCredentials, dialer, mayUseAmbientIdentity };
     const { ssh, maas } = spec;
     if (ssh) return import('../providers/ssh/provider.js').then((m) => m.sshProvider({ ...context, settings: ssh }));
     if (maas)
       return import('../providers/maas/provider.js').then((m) => m.maasProvider({ ...context, settings: maas }));
+    const { lxd } = spec;
+    if (lxd) return import('../providers/lxd/remote.js').then((m) => m.lxdProvider({ ...context, settings: lxd }));
     if (!spec.local) return { reason: 'Unsupported', message: `the ${providerOf(spec)} provider is not supported yet` };
     if (memory) return memoryProvider(memory, owner, credentials);
     if (local) return localProvider(local, owner, spec.local);

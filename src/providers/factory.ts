@@ -10,6 +10,8 @@ export interface ProviderRequest {
   spec: CloudSpec;
   /** The content of the Secret in `credentialsRef`. */
   credentials: Record<string, string>;
+  /** Stores `entries` in that Secret, unless it has one of them by now, and gives its content. */
+  addCredentials?: ((entries: Record<string, string>) => Promise<Record<string, string>>) | undefined;
 }
 
 /** What a provider of a remote cloud is built from. */

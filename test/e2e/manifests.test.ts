@@ -8,7 +8,7 @@ test('what a schema can refuse is refused at apply time', async () => {
   const model = await startModel();
   await model.apply(machine('box'), model.charm(), application('web', { placement: [{ machine: 'box' }] }));
   const refused: [object, string][] = [
-    [cloud({ lxd: {} }, 'two'), 'set exactly one of local, ssh, lxd'],
+    [cloud({ lxd: { endpoint: 'https://127.0.0.1:1' } }, 'two'), 'set exactly one of local, ssh, lxd'],
     [{ ...cloud({}, 'none'), spec: {} }, 'set exactly one of local, ssh, lxd'],
     [{ ...cloud(), spec: { aws: {} } }, 'the provider of a Cloud cannot be changed'],
     [cloud({ spaces: [{ name: 'db', subnets: ['10.0.0/99'] }] }), 'cidr'],

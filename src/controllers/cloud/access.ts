@@ -91,7 +91,8 @@ export class CloudAccess {
     if (entry?.fingerprint !== current) {
       const credentials = secret ? secretText(secret) : {};
       const owner = { namespace: cloud.metadata.namespace, cloud: cloud.metadata.name };
-      const provider = providers({ owner, installation, spec, credentials });
+      const addCredentials = secret && ((added: typeof credentials) => this.credentials.add(secret, added));
+      const provider = providers({ owner, installation, spec, credentials, addCredentials });
       if ('reason' in provider) return { problem: stalled(provider.reason, provider.message) };
       const session = new CloudSession({
         provider,

@@ -53,7 +53,7 @@ export function unreachable(host: string, cause: unknown): ProviderError {
   return new ProviderError(name === 'ForbiddenAddress' ? 'invalid' : 'unavailable', `${host}: ${message}`, { cause });
 }
 
-export function parseReply<Schema extends z.ZodType>(schema: Schema, { text }: Reply): z.infer<Schema> {
+export function parseReply<Schema extends z.ZodType>(schema: Schema, { text }: Pick<Reply, 'text'>): z.infer<Schema> {
   const parsed = schema.safeParse(jsonOf(text));
   if (parsed.success) return parsed.data;
   const [issue] = parsed.error.issues;

@@ -131,8 +131,72 @@ spec:
                   description: Existing hosts, reached over SSH. The credentials Secret has ssh-privatekey, and passphrase if the key needs one.
                 lxd:
                   type: object
-                  description: "LXD or Incus. Not supported yet: setting it stalls the object."
-                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    endpoint:
+                      type: string
+                      maxLength: 2048
+                      pattern: ^https:\/\/[^\s/?#@]+(\/[^\s?#]*)?$
+                      description: The API, such as https://lxd.example.com:8443.
+                    serverCertificate:
+                      type: string
+                      maxLength: 16384
+                      pattern: -----BEGIN CERTIFICATE-----
+                      description: The server's certificate, in PEM. Any other is refused. A trust token names one, and can stand in.
+                    project:
+                      default: default
+                      description: The project that instances are made in.
+                      type: string
+                      maxLength: 255
+                      pattern: ^[^\s/.][^/]*$
+                    profiles:
+                      default:
+                        - default
+                      description: The profiles of each instance, in order. They give it a root disk and a network.
+                      maxItems: 32
+                      type: array
+                      items:
+                        type: string
+                        maxLength: 255
+                        pattern: ^[^\s/.][^/]*$
+                        description: The name of a profile.
+                    defaultBase:
+                      default: ubuntu@24.04
+                      description: The base of a Machine that names none.
+                      type: string
+                      maxLength: 63
+                      pattern: ^[a-z][a-z0-9-]*@[0-9a-z.]+$
+                    images:
+                      maxItems: 64
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          base:
+                            type: string
+                            maxLength: 63
+                            pattern: ^[a-z][a-z0-9-]*@[0-9a-z.]+$
+                            description: The base that it stands for, such as ubuntu@24.04.
+                          alias:
+                            type: string
+                            minLength: 1
+                            maxLength: 255
+                            description: The image's alias. The image must have cloud-init.
+                          server:
+                            type: string
+                            maxLength: 2048
+                            pattern: ^https:\/\/[^\s/?#@]+(\/[^\s?#]*)?$
+                            description: A simplestreams server. Without it, the alias is one of LXD's own store.
+                        required:
+                          - base
+                          - alias
+                        description: The image for one base.
+                      description: Images by base. Ubuntu and Debian that are not listed come from their public image servers.
+                      x-kubernetes-list-type: map
+                      x-kubernetes-list-map-keys:
+                        - base
+                  required:
+                    - endpoint
+                  description: System containers on LXD or Incus. The credentials Secret has tls.crt and tls.key, or a trust token as token.
                 aws:
                   type: object
                   description: "Amazon EC2. Not supported yet: setting it stalls the object."

@@ -1,0 +1,167 @@
+import pMap from 'p-map';
+import { z } from 'zod';
+import type { LxdRecipe } from '../../api/clouds/lxd.js';
+import { ProviderError } from '../error.js';
+import type { Candidate, Instance, InstanceRef, Launch, Needs, Provider } from '../provider.js';
+import { cached } from '../shared/cache.js';
+import { isOwned, keyedName, launchTags, type Scope, TAGS } from '../shared/ownership.js';
+import { Api, Operation, path, Refusal, type Transport, unless, unlessDuplicate } from './api.js';
+import { asConfig, describe, hasNeverRun, isOutOfReach, START_ERROR, STOPPED, tagsOf } from './describe.js';
+import { type Blueprint, plan } from './plan.js';
+import { listOf, LxdInstance, Server } from './schemas.js';
+
+/** The state of an instance costs LXD a process or two. */
+const LOOKS_IN_FLIGHT = 8;
+const MAX_ERROR_LENGTH = 2000;
+
+export interface LxdOptions extends Scope {
+  transport: Transport;
+  project: string;
+  recipe: LxdRecipe;
+}
+
+/** Instances in one project of an LXD or Incus. A subclass says whose that is. */
+export abstract class LxdProvider implements Provider {
+  readonly timing = { eagerPollMs: 1000, steadyPollMs: 30_000, lagMs: 0 };
+  protected readonly server = cached(async (signal) => (await this.api(signal).get(Server, '')).environment);
+
+  constructor(protected readonly options: LxdOptions) {}
+
+  abstract account(signal: AbortSignal): Promise<string>;
+
+  async plan(needs: Needs, signal: AbortSignal): Promise<Candidate[]> {
+    return plan(this.api(signal), await this.server(signal), this.options.recipe, needs);
+  }
+
+  async ensure(launch: Launch, signal: AbortSignal): Promise<Instance> {
+    const api = this.api(signal);
+    const ref = { id: keyedName(launch.key), key: launch.key };
+    if (!(await settled(api, ref.id))) await this.#create(api, ref.id, launch).catch(unlessDuplicate);
+    const made = await settled(api, ref.id);
+    if (!made) throw new ProviderError('unavailable', `${ref.id} was deleted as soon as it was made`);
+    if (!this.#owns(made, ref.key)) throw new ProviderError('invalid', `${ref.id} belongs to another Cloud`);
+    if (hasNeverRun(made) && !made.config[START_ERROR]) await startFirst(api, ref.id);
+    return this.#look(ref, signal);
+  }
+
+  observe(refs: InstanceRef[], signal: AbortSignal): Promise<Instance[]> {
+    return pMap(refs, (ref) => this.#look(ref, signal), { concurrency: LOOKS_IN_FLIGHT });
+  }
+
+  async list(key: string | undefined, signal: AbortSignal): Promise<Instance[]> {
+    if (key !== undefined) {
+      const instance = await this.#look({ id: keyedName(key), key }, signal);
+      return instance.state === 'gone' ? [] : [instance];
+    }
+    const all = await this.api(signal).get(listOf(LxdInstance), '/instances?recursion=1');
+    const owned = all.filter((each) => this.#owns(each, undefined));
+    return pMap(owned, (each) => this.#describe(each, tagsOf(each)[TAGS.key] ?? '', signal));
+  }
+
+  async restart({ id, key }: InstanceRef, signal: AbortSignal): Promise<void> {
+    const api = this.api(signal);
+    const found = await find(api, id);
+    if (!found || !this.#owns(found, key)) throw new ProviderError('invalid', `${id} no longer exists`);
+    await setState(api, id, found.status_code === STOPPED ? 'start' : 'restart');
+  }
+
+  async destroy({ id, key }: InstanceRef, signal: AbortSignal): Promise<void> {
+    const api = this.api(signal);
+    const found = await find(api, id);
+    if (!found || !this.#owns(found, key)) return;
+    try {
+      if (found.status_code !== STOPPED) await setState(api, id, 'stop').catch(unlessAlready);
+      await api.change('DELETE', path`/instances/${id}`);
+    } catch (error) {
+      if (await find(api, id)) throw error;
+    }
+  }
+
+  protected api(signal: AbortSignal): Api {
+    return new Api(this.options.transport, this.options.project, signal);
+  }
+
+  protected async zoneOf({ location }: LxdInstance, signal: AbortSignal): Promise<string | undefined> {
+    const { server_clustered, server_name } = await this.server(signal);
+    return server_clustered ? location : server_name;
+  }
+
+  #create(api: Api, name: string, launch: Launch): Promise<void> {
+    const { blueprint = '{}', target } = launch.candidate.settings;
+    const { config, ...rest } = JSON.parse(blueprint) as Blueprint;
+    return api.change('POST', target ? path`/instances?target=${target}` : '/instances', {
+      ...rest,
+      name,
+      description: `Machine ${launch.machine} of the billet model ${this.options.owner.namespace}`,
+      config: { ...config, ...asConfig(launchTags(this.options, launch)), 'cloud-init.user-data': launch.userData },
+    });
+  }
+
+  async #look({ id, key }: InstanceRef, signal: AbortSignal): Promise<Instance> {
+    const api = this.api(signal);
+    let found = await find(api, id, { withState: true });
+    if (!found) {
+      // While its image is being fetched, only the operation tells of an instance.
+      if ((await creationsOf(api, id)).length > 0)
+        return { id, key, state: 'starting', message: 'LXD is fetching the image', addresses: [] };
+      found = await find(api, id, { withState: true });
+    }
+    if (found && (this.#owns(found, key) || isOutOfReach(found))) return this.#describe(found, key, signal);
+    return { id, key, state: 'gone', message: 'LXD no longer has it', addresses: [] };
+  }
+
+  async #describe(found: LxdInstance, key: string, signal: AbortSignal): Promise<Instance> {
+    return { ...describe(found), key, zone: await this.zoneOf(found, signal) };
+  }
+
+  #owns(found: LxdInstance, key: string | undefined): boolean {
+    return isOwned(this.options, tagsOf(found), key);
+  }
+}
+
+function find(api: Api, name: string, { withState = false } = {}): Promise<LxdInstance | undefined> {
+  const where = path`/instances/${name}` + (withState ? '?recursion=1' : '');
+  return api.get(LxdInstance, where).catch(unless(404));
+}
+
+async function operationsOn(api: Api, name: string): Promise<Operation[]> {
+  const byStatus = z.object({ pending: listOf(Operation), running: listOf(Operation) });
+  const { pending, running } = await api.get(byStatus, '/operations?recursion=1');
+  return [...pending, ...running].filter(({ resources }) =>
+    resources?.instances?.some((url) => url.split('?')[0]?.endsWith(`/${name}`)),
+  );
+}
+
+async function creationsOf(api: Api, name: string): Promise<Operation[]> {
+  return (await operationsOn(api, name)).filter(({ description }) => description.startsWith('Creating instance'));
+}
+
+/** The instance, once a create or start that another caller may have begun has ended, either way. */
+async function settled(api: Api, name: string): Promise<LxdInstance | undefined> {
+  for (const operation of await operationsOn(api, name)) {
+    if (/^(Creating|Starting) instance$/.test(operation.description)) await api.finish(operation).catch(asRefusal);
+  }
+  return find(api, name);
+}
+
+function setState(api: Api, name: string, action: 'start' | 'stop' | 'restart'): Promise<void> {
+  return api.change('PUT', path`/instances/${name}/state`, { action, force: action !== 'start', timeout: -1 });
+}
+
+async function startFirst(api: Api, name: string): Promise<void> {
+  const refusal = await setState(api, name, 'start').catch(asRefusal);
+  if (!refusal || (await settled(api, name))?.status_code !== STOPPED) return;
+  // The error itself often says only that a helper exited.
+  const cause = /^.* ERROR .* - (.*)$/m.exec(await api.text(path`/instances/${name}/logs/lxc.log`))?.[1];
+  const message = [refusal.message, ...(cause ? [`lxc.log: ${cause}`] : [])].join('; ').slice(0, MAX_ERROR_LENGTH);
+  await api.change('PATCH', path`/instances/${name}`, { config: { [START_ERROR]: message } });
+}
+
+function asRefusal(error: unknown): Refusal {
+  if (error instanceof Refusal) return error;
+  throw error;
+}
+
+function unlessAlready(error: unknown): void {
+  if (!/already stopped/.test(asRefusal(error).message)) throw error;
+}

@@ -1,0 +1,149 @@
+import { randomBytes } from 'node:crypto';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { LxdRecipe, LxdSettings } from '../../src/api/clouds/lxd.js';
+import { LOOPBACK_NETWORKS } from '../../src/artifacts/network-guard.js';
+import { guardedDialer } from '../../src/operator/providers.js';
+import { imageFor } from '../../src/providers/lxd/images.js';
+import { lxdProvider } from '../../src/providers/lxd/remote.js';
+import { newPair } from '../../src/providers/lxd/trust.js';
+import type { Needs, Provider } from '../../src/providers/provider.js';
+import { providerContract } from '../support/provider-contract.js';
+import { eventually } from '../support/wait.js';
+import { type LxdHost, startLxdHost } from './support/lxd-host.js';
+import { BASE, lxdCredentials, lxdSettings } from './support/lxd-model.js';
+
+const signal = new AbortController().signal;
+let host: LxdHost;
+
+beforeAll(async () => {
+  host = await startLxdHost();
+  // These tests need an address and no more, and a whole boot costs seconds of CPU.
+  await host.lxc('profile', 'create', 'bare');
+  const init = '/sbin/init --unit=sysinit.target systemd.wants=systemd-networkd.service cloud-init=disabled';
+  await host.lxc('profile', 'set', 'bare', `raw.lxc=lxc.init.cmd = ${init}`);
+});
+afterAll(() => host?.stop());
+
+interface Given {
+  settings?: object;
+  credentials?: Record<string, string>;
+  allowNetworks?: string[];
+  owner?: { namespace: string; cloud: string };
+}
+
+function connect({ settings, credentials, allowNetworks = LOOPBACK_NETWORKS, owner }: Given = {}) {
+  return lxdProvider({
+    owner: owner ?? { namespace: 'api', cloud: 'default' },
+    installation: '0123456789abcdef',
+    settings: LxdSettings.parse({ ...lxdSettings(host), profiles: ['default', 'bare'], ...settings }),
+    credentials: credentials ?? lxdCredentials(host),
+    dialer: guardedDialer(allowNetworks),
+    mayUseAmbientIdentity: false,
+  });
+}
+
+const plan = (provider: Provider, needs: Partial<Needs> = {}) =>
+  provider.plan({ constraints: {}, spaces: [], excludedSpaces: [], ...needs }, signal);
+
+async function launch(provider: Provider, needs: Partial<Needs> = {}) {
+  const [candidate] = await plan(provider, needs);
+  const key = randomBytes(8).toString('hex');
+  onTestFinished(() => provider.destroy({ id: `billet-${key}`, key }, signal));
+  return provider.ensure({ key, machine: 'box', candidate: candidate!, agentConfig: '', userData: '' }, signal);
+}
+
+const refused = (work: Promise<unknown>, kind: string, message: string) =>
+  expect(work).rejects.toMatchObject({ kind, message: expect.stringContaining(message) });
+
+providerContract('LXD', () => ({
+  connect: (owner) => connect({ owner }),
+  stop: async ({ id }) => void (await host.lxc('stop', '--force', id)),
+  terminate: async ({ id }) => void (await host.lxc('delete', '--force', id)),
+}));
+
+test('constraints become limits, and spaces become interfaces', async () => {
+  const second = await host.addBridge();
+  const [home, db] = [host.bridge, second].map(({ cidr }, index) => ({ name: `s${index}`, subnets: [cidr] }));
+  const provider = connect();
+  const isIn = ({ address }: { address: string }) => expect.stringContaining(address.slice(0, -1));
+  const [both, moved] = await Promise.all([
+    launch(provider, { constraints: { cores: 1, memory: '0.5Gi', rootDisk: '2Gi' }, spaces: [home!, db!] }),
+    launch(provider, { spaces: [db!], excludedSpaces: [home!] }),
+  ]);
+  await eventually(async () =>
+    expect(await provider.observe([both, moved], signal)).toMatchObject([
+      { hardware: { cores: 1, memory: '512Mi', rootDisk: '2048Mi' }, addresses: [isIn(host.bridge), isIn(second)] },
+      { addresses: [isIn(second)] },
+    ]),
+  );
+  expect(await host.shell(both.id, 'nproc')).toBe('1');
+});
+
+test('what cannot be met is invalid, and is named', async () => {
+  const cases: [Partial<Needs>, string][] = [
+    [{ constraints: { cores: 9999 } }, 'cores 9999 cannot be met'],
+    [{ constraints: { memory: '999Ti' } }, 'memory 999Ti cannot be met'],
+    [{ constraints: { arch: 's390x' } }, 'arch s390x cannot be met'],
+    [{ constraints: { tags: ['ssd'] } }, 'tag "ssd" not found'],
+    [{ base: 'plan9@4' }, 'image for base "plan9@4" not found'],
+    [{ spaces: [{ name: 'far', subnets: ['10.255.0.0/24'] }] }, 'space "far" has no network in LXD'],
+    [{ excludedSpaces: [{ name: host.bridge.name, subnets: [] }] }, 'leaves the instance no network'],
+  ];
+  for (const [needs, message] of cases) await refused(plan(connect(), needs), 'invalid', message);
+  const settings: [object, string][] = [
+    [{ images: [{ base: BASE, alias: 'no such/image' }] }, 'image "no such/image" not found'],
+    [{ profiles: ['default', 'gpu'] }, 'profile "gpu" not found'],
+    [{ profiles: ['bare'] }, 'have no root disk'],
+  ];
+  for (const [each, message] of settings) await refused(plan(connect({ settings: each })), 'invalid', message);
+  await refused(connect({ settings: { project: 'nope' } }).account(signal), 'invalid', 'project "nope" not found');
+});
+
+test('a project keeps its instances apart, and its limit is a quota', async () => {
+  const shared = ['features.images=false', 'features.profiles=false', 'limits.instances=1'];
+  await host.lxc('project', 'create', 'team', ...shared.flatMap((each) => ['-c', each]));
+  const provider = connect({ settings: { project: 'team' } });
+  const { id } = await launch(provider);
+  expect([await host.containers('team'), await host.containers()]).toEqual([[id], []]);
+  expect(await provider.account(signal)).not.toBe(await connect().account(signal));
+  await refused(launch(provider), 'quota', 'Reached maximum number of instances in project "team"');
+});
+
+test("a failed operation gives LXD's own error, which a later process still finds", async () => {
+  await host.lxc('profile', 'create', 'broken');
+  await host.lxc('profile', 'set', 'broken', 'raw.lxc=lxc.init.cmd = /no/such/init');
+  const failed = await launch(connect({ settings: { profiles: ['default', 'broken'] } }));
+  const expected = { state: 'failed', message: expect.stringContaining('/no/such/init') };
+  expect([failed, ...(await connect().observe([failed], signal))]).toMatchObject([expected, expected]);
+
+  // LXD's own API is no image server.
+  const images = [{ base: BASE, alias: 'debian/12', server: host.endpoint }];
+  await refused(launch(connect({ settings: { images } })), 'unavailable', 'Failed getting remote image info');
+});
+
+test('it talks only to the pinned server, at an allowed address, with a certificate that is trusted', async () => {
+  const stranger = await newPair(Date.now());
+  const cases: [Given, string, string][] = [
+    [{ settings: { serverCertificate: stranger['tls.crt'] } }, 'auth', 'not the pinned'],
+    [{ settings: { serverCertificate: undefined } }, 'invalid', 'lxd.serverCertificate must be'],
+    [{ allowNetworks: [] }, 'invalid', '--allow-networks'],
+    [{ credentials: stranger }, 'auth', 'LXD does not trust the certificate'],
+    [{ credentials: { ...stranger, 'tls.key': host.client.key } }, 'auth', 'not a certificate and its key'],
+    [{ credentials: { token: 'Client x certificate add token:' } }, 'auth', 'not a trust token'],
+    [{ credentials: { password: 'x' } }, 'auth', 'it has neither'],
+  ];
+  for (const [given, kind, message] of cases) await refused(connect(given).account(signal), kind, message);
+
+  const saved = (pem: string) => `\uFEFF${pem.replaceAll('\n', '\r\n')}`;
+  const credentials = { 'tls.crt': saved(host.client.certificate), 'tls.key': saved(host.client.key) };
+  const settings = { serverCertificate: saved(host.serverCertificate), endpoint: `${host.endpoint}/` };
+  expect(await connect({ credentials, settings }).account(signal)).toBe(await connect().account(signal));
+});
+
+test.each([
+  ['ubuntu@24.04', undefined, 'lxd', '24.04', 'https://cloud-images.ubuntu.com/releases'],
+  ['ubuntu@22.04', 'arm64', 'incus', 'ubuntu/22.04/cloud/arm64', 'https://images.linuxcontainers.org'],
+  ['debian@12', undefined, 'lxd', 'debian/12/cloud', 'https://images.lxd.canonical.com'],
+])('%s for %s on %s comes from a public server by default', (base, arch, fork, alias, server) => {
+  expect(imageFor(LxdRecipe.parse({}), base, arch, fork)).toEqual({ alias, server });
+});
