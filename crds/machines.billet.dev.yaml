@@ -168,7 +168,7 @@ spec:
                       description: The name of a Machine in this namespace.
                   required:
                     - name
-                  description: "Makes this a container on that Machine. Not supported yet: setting it stalls the object."
+                  description: Makes this a container in the LXD or Incus of that Machine. It belongs to the host's Cloud.
               description: What instance to provision. It may be empty.
               x-kubernetes-validations:
                 - rule: has(self.hostRef) == has(oldSelf.hostRef) && (!has(self.hostRef) || self.hostRef == oldSelf.hostRef)

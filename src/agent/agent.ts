@@ -8,6 +8,7 @@ import { machineWork } from './jobs/machine-work.js';
 import type { Tasks } from './jobs/tasks.js';
 import type { Link } from './link.js';
 import { type Claim, Lock } from './lock.js';
+import { relayToLxd } from './lxd.js';
 import { ReportPace } from './report-pace.js';
 import { installJujud } from './programs.js';
 import { newUnitState, type UnitState } from './unit-state.js';
@@ -65,6 +66,7 @@ export class Agent {
         board.apply(update);
         this.#stepSoon();
       },
+      onLxdCall: (call) => relayToLxd(this.host, call),
       onClose: () => {
         this.#goal = undefined;
         for (const unit of this.#units.values()) unit.unlink();

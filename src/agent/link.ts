@@ -3,6 +3,7 @@ import type { BoardUpdate } from '../protocol/board.js';
 import type { Goal } from '../protocol/goal.js';
 import type { QuestionMessage } from '../protocol/history.js';
 import { MISSED_PINGS, PING_MS } from '../protocol/link.js';
+import type { LxdAnswer, LxdCall } from '../protocol/lxd.js';
 import { ToAgent, type ToOperator } from '../protocol/messages.js';
 import type { Report } from '../protocol/report.js';
 import { replies, type Reply, type ReplyMessage, type Request } from '../protocol/requests.js';
@@ -28,6 +29,7 @@ export interface Operator {
 export interface LinkHandlers {
   onGoal(goal: Goal, serial: number): void;
   onBoard(update: BoardUpdate, serial: number): void;
+  onLxdCall(call: LxdCall): Promise<LxdAnswer>;
   onClose(): void;
 }
 
@@ -109,6 +111,12 @@ export class Link implements Operator {
         return handlers.onBoard(message.update, message.serial);
       case 'reply':
         return this.#awaited.get(message.id)?.(message);
+      case 'lxd':
+        return void handlers
+          .onLxdCall(message.call)
+          .then((given) =>
+            socket.send(JSON.stringify({ type: 'lxd', id: message.id, answer: given } satisfies ToOperator)),
+          );
       case 'question':
         return void this.#answer(socket, message);
     }

@@ -13,10 +13,7 @@ const NAME_PATTERN = '^[a-z][a-z0-9]*(-[a-z0-9]*[a-z][a-z0-9]*)*$';
 
 const Placement = z.object({
   machine: objectName('A declared Machine. Without it, the unit gets a new one.', MACHINE_NAME_LENGTH).optional(),
-  container: z
-    .enum(['lxd'])
-    .describe('Put the unit in a container on that machine. Not supported yet: setting it stalls the object.')
-    .optional(),
+  container: z.enum(['lxd']).describe('Put the unit in a new container on that machine.').optional(),
 });
 export type Placement = z.infer<typeof Placement>;
 

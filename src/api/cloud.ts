@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { awsField } from './clouds/aws.js';
 import { azureField } from './clouds/azure.js';
-import { lxdField } from './clouds/lxd.js';
+import { lxdField, LxdRecipe } from './clouds/lxd.js';
 import { maasField } from './clouds/maas.js';
 import { openstackField } from './clouds/openstack.js';
 import { sshField } from './clouds/ssh.js';
@@ -60,6 +60,7 @@ export const CloudSpec = z
       .max(64)
       .describe('Public SSH keys that may log in to every machine as ubuntu, with sudo. Not on local instances.')
       .optional(),
+    containers: LxdRecipe.describe("How containers are made on this Cloud's machines.").optional(),
     joinTimeoutSeconds: z
       .int()
       .min(1)

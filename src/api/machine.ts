@@ -10,7 +10,7 @@ export const MachineSpec = z
   .object({
     ...provisioningFields,
     hostRef: reference('Machine', MACHINE_NAME_LENGTH)
-      .describe('Makes this a container on that Machine. Not supported yet: setting it stalls the object.')
+      .describe("Makes this a container in the LXD or Incus of that Machine. It belongs to the host's Cloud.")
       .optional(),
   })
   .meta(withRules('What instance to provision. It may be empty.', immutable('hostRef')));

@@ -10,6 +10,10 @@ export const UnitSpec = z
     machineRef: reference('Machine', MACHINE_NAME_LENGTH).describe('The Machine that it runs on.'),
     principalRef: reference('Unit', 63).describe('For a subordinate: the Unit that it serves.').optional(),
     ownsMachine: z.boolean().default(false).describe('The Machine is made for this unit, and goes when it is empty.'),
+    hostRef: reference('Machine', MACHINE_NAME_LENGTH)
+      .describe('The Machine that is made for this unit is a container on this one.')
+      .optional(),
+    ownsHost: z.boolean().describe('That host is made for this unit too.').optional(),
   })
   .meta(
     withRules('Set by the operator, and fixed.', {

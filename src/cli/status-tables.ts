@@ -111,9 +111,10 @@ function unitMessage({ 'juju-status': agent, 'workload-status': { message = '' }
 }
 
 function machineRows({ machines }: StatusDocument): Cell[][] {
+  const all = Object.entries(machines).flatMap((entry) => [entry, ...Object.entries(entry[1].containers ?? {})]);
   return [
     ['Machine', 'State', 'Address', 'Inst id', 'Base', 'AZ', 'Message'],
-    ...Object.entries(machines).map(([id, machine]) => [
+    ...all.map(([id, machine]) => [
       id,
       machine['juju-status'],
       machine['dns-name'],

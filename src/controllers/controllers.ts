@@ -15,6 +15,7 @@ import { reconcileCharm } from './charm/reconcile.js';
 import { CloudAccess } from './cloud/access.js';
 
 import { reconcileCloud } from './cloud/reconcile.js';
+import { connectContainerTriggers } from './container/triggers.js';
 import { installationOf } from './fingerprint.js';
 import { WRITES_IN_FLIGHT } from './in-parallel.js';
 import { pollCloud } from './instance/poll.js';
@@ -74,6 +75,7 @@ export async function startControllers(options: ControllerOptions): Promise<Cont
   for (const name of Object.keys(RECONCILERS) as QueueName[]) queues.set(name, buildQueue(name, world, options));
   connectTriggers(world);
   connectSharingTriggers(world);
+  connectContainerTriggers(world);
   options.links.onRequest((agent, request) => answerRequest(world, agent, request));
 
   const stopped = new Promise((resolve) =>
@@ -107,7 +109,7 @@ function buildWorld(
     links,
     charms,
     programs,
-    clouds: new CloudAccess({ resources, credentials, providers, installation, clock, metrics, stop, wake }),
+    clouds: new CloudAccess({ resources, links, credentials, providers, installation, clock, metrics, stop, wake }),
     releases: new Releases(resources, charms),
     modelIds: new ModelIds(resources),
     grantedSecrets: new SecretWatches(client, stop, (key) => wake('application', key)),

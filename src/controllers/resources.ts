@@ -10,6 +10,7 @@ import type { Index } from '../kube/cache.js';
 import type { Client, Selection } from '../kube/client.js';
 import { isDeleting, keyOf, type KubeObject, namespaceKind, type Secret, secretKind } from '../kube/objects.js';
 import { Store } from '../kube/store.js';
+import { cloudNameOf } from './container/host.js';
 import { Records } from './records/records.js';
 import {
   ApplicationRecord,
@@ -109,7 +110,7 @@ export class Resources {
     this.unitsOnMachine = this.units.index(machineKeyOf);
     this.unitsOfApplication = this.units.index(applicationKeyOf);
     this.applicationsOfCharm = this.applications.index((app) => app.spec && sibling(app, app.spec.charmRef.name));
-    this.machinesOfCloud = this.machines.index((each) => each.spec && sibling(each, each.spec.cloudRef.name));
+    this.machinesOfCloud = this.machines.index((each) => each.spec && sibling(each, cloudNameOf(each) ?? ''));
     this.attemptsInCloud = this.recordSecrets.index((secret) => {
       const attempt = this.machineRecords.read(secret)?.attempt;
       return attempt && sibling(secret, attempt.cloud);

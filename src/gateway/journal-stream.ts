@@ -65,7 +65,7 @@ export class JournalStream {
     for (const [id, reader] of this.#readers) if (!present.has(id)) reader.gone = this.#readers.delete(id);
     return [...present].flatMap(([id, { metadata, status }]) => {
       if (this.#readers.has(id)) return [];
-      const reader = { key: keyOf(metadata), tag: `machine-${status.id}`, position };
+      const reader = { key: keyOf(metadata), tag: `machine-${status.id?.replaceAll('/', '-')}`, position };
       this.#readers.set(id, reader);
       return [reader];
     });

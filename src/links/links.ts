@@ -2,11 +2,13 @@ import type { WebSocket } from 'ws';
 
 import type { Page, Question } from '../protocol/history.js';
 import { MISSED_PINGS, PING_MS } from '../protocol/link.js';
+import type { LxdAnswer, LxdCall } from '../protocol/lxd.js';
 import { ToOperator } from '../protocol/messages.js';
 import type { Report } from '../protocol/report.js';
 import type { Request } from '../protocol/requests.js';
 import { Board } from './board.js';
 import { type Briefing, Downlink } from './downlink.js';
+import { LxdCalls, NOT_CONNECTED } from './lxd-calls.js';
 import { Questions, Unanswered } from './questions.js';
 
 /** An agent whose link closed has this long to come back before it counts as down. */
@@ -48,6 +50,7 @@ interface Entry {
   instanceKey: string;
   socket?: WebSocket | undefined;
   questions?: Questions;
+  lxd?: LxdCalls;
   connected: boolean;
   missedPings: number;
   graceUntil: number;
@@ -100,20 +103,22 @@ export class Links {
     const entry = this.#entryFor(agent);
     const replaced = entry.socket;
     const questions = new Questions(socket, this.timers);
+    const lxd = new LxdCalls(socket);
     const downlink = new Downlink(socket, this.board);
     // A report that came over the link being replaced says nothing of what this one has carried.
     if (entry.report) entry.report = { ...entry.report, serial: -1 };
-    Object.assign(entry, { socket, questions, downlink, missedPings: 0 });
+    Object.assign(entry, { socket, questions, lxd, downlink, missedPings: 0 });
     replaced?.terminate();
     socket.on('pong', () => (entry.missedPings = 0));
     socket.on('error', (error) => this.#close(machine, entry, socket, RECONNECT_GRACE_MS, error));
     socket.on('close', () => this.#close(machine, entry, socket, RECONNECT_GRACE_MS));
-    socket.on('close', () => [questions, downlink].forEach((each) => each.close()));
+    socket.on('close', () => [questions, lxd, downlink].forEach((each) => each.close()));
     socket.on('message', (data: Buffer) => {
       if (entry.socket !== socket) return;
       try {
         const message = ToOperator.parse(JSON.parse(data.toString()));
         if (message.type === 'answer') return questions.take(message, data.length);
+        if (message.type === 'lxd') return lxd.take(message);
         if (message.type === 'request') return void downlink.reply(message, () => this.#answer(agent, message.request));
         entry.report = message.report;
       } catch {
@@ -154,6 +159,14 @@ export class Links {
     const entry = this.#entries.get(machine);
     if (!entry?.socket || !entry.questions) throw new Unanswered('its agent is not connected');
     return entry.questions.ask(question, signal);
+  }
+
+  /** Has the agent pass a call on to its machine's LXD. */
+  async callLxd({ machine, instanceKey }: AgentId, call: LxdCall, signal: AbortSignal): Promise<LxdAnswer> {
+    const entry = this.#entries.get(machine);
+    return entry?.socket && entry.lxd && entry.instanceKey === instanceKey
+      ? entry.lxd.send(call, signal)
+      : NOT_CONNECTED;
   }
 
   /** Cuts off a machine's agent, and drops what it said. */

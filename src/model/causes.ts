@@ -62,8 +62,10 @@ function awaitedBy(model: ModelObjects, subject: Subject): Subject | undefined {
       return holds(machine.object, 'AgentConnected') ? undefined : machine;
     }
     case 'Machine':
-      return message.includes('deletion waits for')
-        ? unready('Unit', namedUnit)
+      if (message.includes('deletion waits for'))
+        return unready('Machine', /waits for container (\S+): /.exec(message)?.[1]) ?? unready('Unit', namedUnit);
+      return subject.object.spec?.hostRef
+        ? unready('Machine', subject.object.spec.hostRef.name)
         : unready('Cloud', subject.object.spec?.cloudRef.name);
     case 'Relation': {
       if (reason === 'InvalidRelation' || reason === 'ApplicationNotFound') return undefined;

@@ -48,7 +48,10 @@ export interface CharmEntity extends Identity, Omit<CharmStatus, 'name'> {
   origin: 'local' | 'charmhub';
 }
 
-export type MachineEntity = Identity & Provisioning & Having<MachineStatus, 'instance' | 'agent'>;
+export interface MachineEntity extends Identity, Provisioning, Having<MachineStatus, 'instance' | 'agent'> {
+  /** For a container: the name of its host's Machine object. */
+  host?: string;
+}
 
 export interface ApplicationEntity extends Identity, Provisioning, Having<ApplicationStatus, 'workload'> {
   /** The name of its Charm object. */
@@ -135,6 +138,7 @@ export const describers: { [Kind in EntityKind]: (object: Objects[Kind], borrow:
   machine: (machine) => ({
     ...identityOf(machine),
     ...provisioningOf(machine),
+    host: machine.spec?.hostRef?.name,
     instance: initially('Pending', machine),
     agent: initially('Pending', machine),
     ...machine.status,

@@ -8,6 +8,7 @@ import {
   unitAgentStatus,
   unitWorkloadStatus,
 } from './juju-status.js';
+import { nest } from './nesting.js';
 import { type Side, Topology } from './topology.js';
 import { type Delta, entitiesOf } from './view.js';
 
@@ -35,6 +36,7 @@ export interface MachineDocument {
   base?: Base;
   constraints?: string;
   hardware?: string;
+  containers?: Record<string, MachineDocument>;
 }
 
 export interface UnitDocument {
@@ -97,8 +99,8 @@ const MONTHS = 'Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec'.split(' ');
 
 export function statusDocument(snapshot: Delta[], facts: ModelFacts): StatusDocument {
   const { name, controller, version, now, warning } = facts;
-  const machines = entitiesOf(snapshot, 'machine').map(
-    (each) => [each.id ?? each.name, machineDocument(each)] as const,
+  const machines = nest(entitiesOf(snapshot, 'machine')).map(({ machine, containers }) =>
+    machineEntry(machine, containers),
   );
   return {
     model: {
@@ -118,6 +120,11 @@ export function statusDocument(snapshot: Delta[], facts: ModelFacts): StatusDocu
 function cloudOf(clouds: CloudEntity[]): string {
   const names = clouds.map(({ name }) => name).sort();
   return names.includes('default') ? 'default' : (names[0] ?? '');
+}
+
+function machineEntry(machine: MachineEntity, within: MachineEntity[] = []): [string, MachineDocument] {
+  const containers = within.length > 0 ? inNaturalOrder(within.map((each) => machineEntry(each))) : undefined;
+  return [machine.id ?? machine.name, { ...machineDocument(machine), containers }];
 }
 
 function machineDocument(machine: MachineEntity): MachineDocument {

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { BoardUpdate } from './board.js';
 import { Goal } from './goal.js';
 import { AnswerMessage, QuestionMessage } from './history.js';
+import { LxdAnswerMessage, LxdCallMessage } from './lxd.js';
 import { Report } from './report.js';
 import { ReplyMessage, RequestMessage } from './requests.js';
 
@@ -12,6 +13,7 @@ export const ToAgent = z.discriminatedUnion('type', [
   z.object({ type: z.literal('goal'), serial, goal: Goal }),
   z.object({ type: z.literal('board'), serial, update: BoardUpdate }),
   QuestionMessage,
+  LxdCallMessage,
   ReplyMessage,
 ]);
 export type ToAgent = z.infer<typeof ToAgent>;
@@ -19,6 +21,7 @@ export type ToAgent = z.infer<typeof ToAgent>;
 export const ToOperator = z.discriminatedUnion('type', [
   z.object({ type: z.literal('report'), report: Report }),
   AnswerMessage,
+  LxdAnswerMessage,
   RequestMessage,
 ]);
 export type ToOperator = z.infer<typeof ToOperator>;

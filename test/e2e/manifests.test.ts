@@ -59,7 +59,6 @@ test('a bad edit stalls with its cause, disturbs nothing that runs, and heals wh
       'config option "port" must be an int',
     ],
     [application('web', { replicas: 2, expose: { endpoints: { www: {} } } }), 'InvalidConfig', 'no endpoint "www"'],
-    [application('web', { replicas: 2, placement: [{ container: 'lxd' }] }), 'Unsupported', 'container'],
     [model.charm({}, { 'metadata.yaml': 'name: [test' }), 'CharmInvalid', 'Charm test: metadata.yaml: '],
     [model.charm({}, { '../escape': 'x' }), 'CharmInvalid', 'the path "../escape" leaves the charm'],
     [model.charm({}, { 'metadata.yaml': 'name: test\ncontainers: {web: {}}' }), 'Unsupported', 'a Kubernetes charm'],
@@ -83,14 +82,12 @@ test('what billet cannot do yet is Stalled, and says so', async () => {
   await model.apply(
     { ...cloud({}, 'aws'), spec: { aws: { region: 'eu-west-1' } } } as never,
     machine('far', { cloudRef: { name: 'aws' } }),
-    machine('inner', { hostRef: { name: 'far' } }),
   );
   await model.until('Cloud', 'aws', 'Stalled', {
     reason: 'Unsupported',
     message: 'the aws provider is not supported yet',
   });
   await model.until('Machine', 'far', 'Stalled', { reason: 'Unsupported', message: 'Cloud aws: the aws provider' });
-  await model.until('Machine', 'inner', 'Stalled', { reason: 'Unsupported', message: 'hostRef' });
   expect(model.instances()).toEqual([]);
 });
 

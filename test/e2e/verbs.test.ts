@@ -208,7 +208,7 @@ test('bad input and flags that billet cannot honour are refused in one line, bef
     [['deploy', join(folder, 'bundle.yaml')], 'the bundle has no applications'],
     [['deploy', join(folder, 'junk.charm')], 'not a charm archive'],
     [['deploy', folder, '--force'], '--force is not supported'],
-    [['deploy', folder, '--to', 'lxd:0'], 'containers are not supported yet'],
+    [['deploy', folder, '--to', 'kvm:0'], '"kvm:0" is not a placement'],
     [['deploy', folder, '--to', '0,1'], 'add -n 2'],
     [['deploy', folder, '\u001b[31mweb-0'], '"web-0" cannot name an application'],
     [['add-unit', 'a', '-n', 'two'], 'Give a whole number'],

@@ -100,7 +100,6 @@ relations: [[host, [guest, store]], [host, sso]]
     'stay text: debug',
     'alpha',
     '[host, sso]',
-    'supports containers',
   ];
   for (const words of named) expect(notes).toContain(words);
 });

@@ -1,15 +1,16 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { placementAt } from '../../src/api/placement.js';
 import { withMoreUnits, withoutUnits } from '../../src/cli/change/rescale.js';
 import { planScale } from '../../src/controllers/application/scale.js';
 
-const machine = fc.constantFrom('a', 'b', 'c', undefined);
+const machine = fc.constantFrom('a', 'b', 'lxd:a', 'lxd:', undefined);
 
 /** An Application whose units the operator would leave as they are. */
 const settled = fc
   .tuple(
     fc.array(fc.record({ machine, ran: fc.boolean() }), { maxLength: 6 }),
-    fc.array(fc.record({ machine }), { maxLength: 6 }),
+    fc.array(machine.map(placementAt), { maxLength: 6 }),
   )
   .map(([given, placement]) => ({
     units: given.map((unit, number) => ({ ...unit, number, healthy: true })),
@@ -37,13 +38,13 @@ test('remove-unit makes the operator remove the named units and no others, and a
 });
 
 test('add-unit --to makes the operator add units just there, and remove none', () => {
-  const to = fc.array(fc.constantFrom('x', 'y', 'a'), { minLength: 1, maxLength: 3 });
+  const to = fc.array(fc.constantFrom('x', 'y', 'a', 'lxd:a', 'lxd:'), { minLength: 1, maxLength: 3 });
   fc.assert(
     fc.property(settled, to, fc.nat(2), ({ units, layout }, machines, more) => {
       const { replicas, placement } = withMoreUnits(
         layout,
         machines.length + more,
-        machines.map((name) => ({ machine: name })),
+        machines.map(placementAt),
       );
       const { remove, add } = planScale(units, replicas, placement);
       expect(remove).toEqual([]);

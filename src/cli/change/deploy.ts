@@ -10,7 +10,7 @@ import { checkedSource, fetchBundle, lookUp, publishedCharm, unreadCharm } from 
 import { printManifests } from './manifests.js';
 import { find } from './model.js';
 import {
-  machinesIn,
+  placementsIn,
   type ProvisioningFlags,
   provisioningOf,
   replicaCount,
@@ -75,22 +75,17 @@ async function deployCharm(charm: PreparedCharm, name: string | undefined, flags
       `${charm.title} is a subordinate, and follows what it is related to; leave out -n, --to and --constraints`,
     );
   const replicas = isSubordinate ? 0 : replicaCount(flags.numUnits);
-  const machines = machinesIn(flags.to, replicas);
+  const wished = placementsIn(flags.to, replicas);
   const { base = charm.spec.charmhub?.base, ...provisioning } = provisioningOf(flags);
   name ??= charm.title;
   const plan = await planApplication(name, charm, wishesOf(name, flags), note);
   plan.spec = { replicas, ...provisioning, base, ...plan.spec };
-  if (!flags.dryRun) return carryOut(await openModel(flags), plan, machines);
+  if (!flags.dryRun) return carryOut(await openModel(flags), plan, wished);
 
-  const id = machines.find((machine) => /^\d+(\/|$)/.test(machine));
+  const id = wished.find(({ machine = '' }) => /^\d+(\/|$)/.test(machine))?.machine;
   if (id !== undefined)
     throw new Error(`--dry-run asks no cluster, so it cannot look up machine ${id}; give --to the Machine's name`);
-  const applications = [
-    placed(
-      plan,
-      machines.map((machine) => ({ machine })),
-    ),
-  ];
+  const applications = [placed(plan, wished)];
   return printManifests({ applications }, flags.namespace ?? flags.model);
 }
 
@@ -98,13 +93,13 @@ function placed(plan: ApplicationPlan, placement: Placement[]): ApplicationPlan 
   return placement.length > 0 ? { ...plan, spec: { ...plan.spec, placement } } : plan;
 }
 
-async function carryOut(model: OpenModel, plan: ApplicationPlan, machines: string[]): Promise<void> {
+async function carryOut(model: OpenModel, plan: ApplicationPlan, wished: Placement[]): Promise<void> {
   const { name, charm, spec } = plan;
   const { replicas = 0, cloudRef } = spec;
   const existing = await find(model, applicationKind, name);
   if (existing) throw nameTaken(name, isDeleting(existing));
-  const placement = await resolvePlacement(model, machines);
-  if (placement.length < replicas) await requireCloud(model, cloudRef?.name);
+  const placement = await resolvePlacement(model, wished);
+  if (placement.filter(({ machine }) => machine).length < replicas) await requireCloud(model, cloudRef?.name);
 
   const obstacle = await awaitUptake(model, await createApplication(model, placed(plan, placement)));
   if (obstacle && ['CharmInvalid', 'Unsupported'].includes(obstacle.reason))

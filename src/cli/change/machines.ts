@@ -1,15 +1,22 @@
 import { objectName } from '../../api/fields.js';
-import { type Machine, MACHINE_NAME_LENGTH, machineKind } from '../../api/machine.js';
+import { type Machine, MACHINE_NAME_LENGTH, machineKind, type MachineSpec } from '../../api/machine.js';
 import { annotations } from '../../api/names.js';
+import { spacesOnly } from '../../api/placement.js';
 import { jujuName, unitKind } from '../../api/unit.js';
-import { parseDirective } from '../../charm/placement.js';
+import { type Directive, parseDirective } from '../../charm/placement.js';
 import { randomId } from '../../controllers/fingerprint.js';
 import { ignoring } from '../../kube/errors.js';
 import { isDeleting } from '../../kube/objects.js';
-import { type ModelFlags, openModel } from '../open-model.js';
-import { annotate, getMachines, listAll, machineTitle } from './model.js';
+import { type ModelFlags, type OpenModel, openModel } from '../open-model.js';
+import { annotate, find, getMachines, listAll, machineTitle } from './model.js';
 import { observed } from './observe.js';
-import { type ProvisioningFlags, provisioningOf, requireCloud, unsupportedPlacement } from './provisioning.js';
+import {
+  checkRoom,
+  type ProvisioningFlags,
+  provisioningOf,
+  requireCloud,
+  unsupportedPlacement,
+} from './provisioning.js';
 import { confirmRemoval, type RemovalFlags, say } from './terminal.js';
 import { dismissUnits } from './units.js';
 
@@ -23,24 +30,64 @@ export interface AddMachineFlags extends ModelFlags, ProvisioningFlags {
 export async function addMachine(placement: string | undefined, flags: AddMachineFlags): Promise<void> {
   const names = namesFor(flags);
   const spec = provisioningOf(flags);
-  if (placement !== undefined) spec.constraints = { ...spec.constraints, zones: [zoneOf(placement)] };
+  const directive = placement === undefined ? undefined : directiveOf(placement);
+  if (directive?.type === 'provider') spec.constraints = { ...spec.constraints, zones: [directive.value] };
   const model = await openModel(flags);
+  if (flags.name !== undefined && (await find(model, machineKind, flags.name))) throw nameTaken(flags.name);
+  if (directive?.type === 'container' && directive.machine !== undefined) {
+    const hosts = await getMachines(model, [directive.machine]);
+    for (const host of hosts) checkHost(host, flags.cloud);
+    return void (await create(model, names, () => ({ ...spec, ...inside(hosts[0]) })));
+  }
   await requireCloud(model, flags.cloud);
+  if (directive?.type !== 'container') return void (await create(model, names, () => spec));
+  const hosts = await create(model, names.map(randomName), () => spec);
+  await create(model, names, (index) => ({
+    ...spec,
+    constraints: spacesOnly(spec.constraints),
+    ...inside(hosts[index]),
+  }));
+}
+
+async function create(
+  model: OpenModel,
+  names: string[],
+  specOf: (index: number) => Partial<MachineSpec>,
+): Promise<Machine[]> {
   const created: Machine[] = [];
-  for (const name of names) {
+  for (const [index, name] of names.entries()) {
     const machine = await model.client
-      .create(machineKind, { metadata: { namespace: model.namespace, name }, spec })
+      .create(machineKind, { metadata: { namespace: model.namespace, name }, spec: specOf(index) })
       .catch(ignoring(409));
-    if (!machine) throw new Error(`machine "${name}" already exists; give another --name`);
+    if (!machine) throw nameTaken(name);
     created.push(machine);
   }
   for (const machine of created)
     say(`created ${machineTitle((await observed(model, machineKind, machine)) ?? machine)}`);
+  return created;
+}
+
+function inside(host: Machine | undefined): Partial<MachineSpec> {
+  return { cloudRef: host?.spec?.cloudRef, hostRef: host && { name: host.metadata.name } };
+}
+
+function checkHost(host: Machine, cloud: string | undefined): void {
+  checkRoom(host, true);
+  if (cloud !== undefined && cloud !== host.spec?.cloudRef.name)
+    throw new Error("a container is in its host's Cloud; leave --cloud out");
+}
+
+function nameTaken(name: string): Error {
+  return new Error(`machine "${name}" already exists; give another --name`);
+}
+
+function randomName(): string {
+  return `machine-${randomId(8)}`;
 }
 
 function namesFor({ n: count, name }: AddMachineFlags): string[] {
   if (count < 1 || count > MAX_MACHINES_AT_ONCE) throw new Error(`-n must be from 1 to ${MAX_MACHINES_AT_ONCE}`);
-  if (name === undefined) return Array.from({ length: count }, () => `machine-${randomId(8)}`);
+  if (name === undefined) return Array.from({ length: count }, randomName);
   if (count > 1) throw new Error('--name names one machine; leave it or -n out');
   if (!objectName('', MACHINE_NAME_LENGTH).safeParse(name).success || /^(\d+|lxd)$/.test(name))
     throw new Error(
@@ -49,19 +96,27 @@ function namesFor({ n: count, name }: AddMachineFlags): string[] {
   return [name];
 }
 
-function zoneOf(placement: string): string {
+function directiveOf(placement: string): Exclude<Directive, { type: 'machine' }> {
   if (placement.startsWith('ssh:'))
     throw new Error('adding a machine over SSH is not supported yet; leave the argument out for a new instance');
   const directive = parseDirective(placement);
   if (directive.type === 'machine')
     throw new Error(`add-machine takes no host or machine; to name the new one, give --name ${placement}`);
-  if (directive.type === 'provider' && directive.key === 'zone') return directive.value;
+  if (directive.type === 'container' || directive.key === 'zone') return directive;
   throw unsupportedPlacement(directive);
 }
 
 export async function removeMachine(names: string[], flags: RemovalFlags & { keepInstance?: boolean }): Promise<void> {
   const model = await openModel(flags);
-  const machines = [...new Set(await getMachines(model, names))];
+  const named = [...new Set(await getMachines(model, names))];
+  const containers = await containersIn(model, named);
+  if (containers.length > 0 && !flags.force) {
+    const ids = containers.map(({ status, metadata }) => status.id ?? metadata.name);
+    throw new Error(
+      `cannot remove a machine that has containers; run billet remove-machine ${ids.join(' ')} first, or give --force`,
+    );
+  }
+  const machines = [...named, ...containers];
   const doomed = new Set(machines.map(({ metadata }) => metadata.name));
   const units = (await listAll(model, unitKind)).filter(({ spec }) => spec && doomed.has(spec.machineRef.name));
   const hosted = units.filter((unit) => !isDeleting(unit)).map(jujuName);
@@ -88,4 +143,12 @@ export async function removeMachine(names: string[], flags: RemovalFlags & { kee
     machines.map((machine) => model.client.delete(machineKind, machine).catch(ignoring(404, 409))),
   );
   if (flags.wait) for (const machine of deleting) if (machine) await observed(model, machineKind, machine);
+}
+
+/** Those that are neither among `hosts` themselves nor on their way out. */
+async function containersIn(model: OpenModel, hosts: Machine[]): Promise<Machine[]> {
+  const names = new Set(hosts.map(({ metadata }) => metadata.name));
+  return (await listAll(model, machineKind)).filter(
+    (each) => names.has(each.spec?.hostRef?.name ?? '') && !names.has(each.metadata.name) && !isDeleting(each),
+  );
 }

@@ -1,7 +1,7 @@
 import { ApplicationSpec, type Placement } from '../../api/application.js';
 import { cloudKind } from '../../api/cloud.js';
 import { Constraints, provisioningFields } from '../../api/constraints.js';
-import type { MachineSpec } from '../../api/machine.js';
+import type { Machine, MachineSpec } from '../../api/machine.js';
 import { parseConstraints } from '../../charm/constraints.js';
 import { type Directive, parsePlacement } from '../../charm/placement.js';
 import { ignoring } from '../../kube/errors.js';
@@ -76,30 +76,40 @@ function quantity(mebibytes: number | undefined): string | undefined {
   return mebibytes > 0 && mebibytes % 1024 === 0 ? `${mebibytes / 1024}Gi` : `${mebibytes}Mi`;
 }
 
-/** The ids or names in `--to`, for at most `units` units. */
-export function machinesIn(to: string[] = [], units: number): string[] {
+/** What `--to` asks for, for at most `units` units. A machine in it may still be an id. */
+export function placementsIn(to: string[] = [], units: number): Placement[] {
   const directives = to.flatMap(parsePlacement);
   if (directives.length > units)
     throw new Error(
       `--to has ${counted(directives.length, 'placement')} for ${counted(units, 'unit')}; add -n ${directives.length}`,
     );
   return directives.map((directive) => {
-    if (directive.type === 'machine') return directive.machine;
-    throw unsupportedPlacement(directive);
+    if (directive.type === 'provider') throw unsupportedPlacement(directive);
+    const { type, machine } = directive;
+    return { ...(machine && { machine }), ...(type === 'container' && { container: 'lxd' }) };
   });
 }
 
-export function unsupportedPlacement(directive: Exclude<Directive, { type: 'machine' }>): Error {
-  if (directive.type === 'container') return new Error('containers are not supported yet; use a machine');
+export function unsupportedPlacement(directive: Extract<Directive, { type: 'provider' }>): Error {
   const instead = directive.key === 'zone' ? `use --constraints zones=${directive.value}` : 'use constraints';
   return new Error(`placement by ${directive.key} is not supported here; ${instead}`);
 }
 
-export async function resolvePlacement(model: OpenModel, names: string[]): Promise<Placement[]> {
-  return (await getMachines(model, names)).map((machine) => {
-    if (isDeleting(machine)) throw new Error(`${machineTitle(machine)} is being removed; choose another`);
-    return { machine: machine.metadata.name };
+export async function resolvePlacement(model: OpenModel, wished: Placement[]): Promise<Placement[]> {
+  const names = wished.flatMap(({ machine }) => machine ?? []);
+  const found = await getMachines(model, names);
+  return wished.map(({ machine: name, container }) => {
+    const machine = name === undefined ? undefined : found[names.indexOf(name)];
+    if (machine) checkRoom(machine, container !== undefined);
+    return { ...(machine && { machine: machine.metadata.name }), ...(container && { container }) };
   });
+}
+
+/** Refuses a machine that cannot take a unit, or a container. */
+export function checkRoom(machine: Machine, forContainer: boolean): void {
+  if (isDeleting(machine)) throw new Error(`${machineTitle(machine)} is being removed; choose another`);
+  if (forContainer && machine.spec?.hostRef)
+    throw new Error(`${machineTitle(machine)} is a container, and cannot hold one; choose its host`);
 }
 
 /** A manifest may wait for its Cloud, but a command that names a missing one is most likely aimed at the wrong model. */

@@ -1,10 +1,11 @@
 import type { Placement } from '../../api/application.js';
+import { type Place, placementAt, placeOf } from '../../api/placement.js';
 
-/** An Application's wish for units, and where its staying units are: a declared Machine's name, or none for their own. */
+/** An Application's wish for units, and where its staying units are. */
 export interface Layout {
   replicas: number;
   placement: Placement[];
-  units: (string | undefined)[];
+  units: Place[];
 }
 
 type Wish = Pick<Layout, 'replicas' | 'placement'>;
@@ -33,18 +34,18 @@ export function withoutUnits(layout: Layout, leaving: Layout['units']): Wish {
  * unit left off it would take the entry of a new one, or be replaced.
  */
 function entriesFor(units: Layout['units']): Placement[] {
-  return units.flatMap((machine) => (machine === undefined ? [] : [{ machine }]));
+  return units.flatMap((place) => (place === undefined ? [] : [placementAt(place)]));
 }
 
 /** Those of the units that are asked for, and not made yet. */
 function pendingEntries({ replicas, placement, units }: Layout): Placement[] {
   const isTaken = matcher(units);
-  return placement.filter(({ machine }) => !isTaken(machine)).slice(0, Math.max(0, replicas - units.length));
+  return placement.filter((entry) => !isTaken(placeOf(entry))).slice(0, Math.max(0, replicas - units.length));
 }
 
 /** Says yes to each machine as many times as it is in `machines`. */
-function matcher(machines: Layout['units']): (machine: string | undefined) => boolean {
-  const left = new Map<string | undefined, number>();
+function matcher(machines: Layout['units']): (machine: Place) => boolean {
+  const left = new Map<Place, number>();
   for (const machine of machines) left.set(machine, (left.get(machine) ?? 0) + 1);
   return (machine) => {
     const count = left.get(machine) ?? 0;

@@ -1,6 +1,7 @@
 import { type Application, applicationKind } from '../../api/application.js';
 import { type Machine, machineKind } from '../../api/machine.js';
 import { annotations, labels } from '../../api/names.js';
+import { placeOfUnit } from '../../api/placement.js';
 import { dismissalOf, dismissedBy } from '../../api/removals.js';
 import { applicationOf, jujuName, type Unit, unitKind } from '../../api/unit.js';
 import { ignoring } from '../../kube/errors.js';
@@ -8,7 +9,7 @@ import { isDeleting } from '../../kube/objects.js';
 import { type ModelFlags, type OpenModel, openModel } from '../open-model.js';
 import { annotate, type Editable, find, getUnits, listAll, machineTitle, unitsOf, updateApplication } from './model.js';
 import { causeOf, observed } from './observe.js';
-import { machinesIn, replicaCount, resolvePlacement } from './provisioning.js';
+import { placementsIn, replicaCount, resolvePlacement } from './provisioning.js';
 import { type Layout, withMoreUnits, withoutUnits } from './rescale.js';
 import { confirmRemoval, counted, type RemovalFlags, say } from './terminal.js';
 
@@ -19,9 +20,9 @@ export interface AddUnitFlags extends ModelFlags {
 
 export async function addUnit(name: string, flags: AddUnitFlags): Promise<void> {
   if (flags.numUnits === 0) throw new Error('--num-units must be at least 1');
-  const machines = machinesIn(flags.to, flags.numUnits);
+  const wished = placementsIn(flags.to, flags.numUnits);
   const model = await openModel(flags);
-  const to = await resolvePlacement(model, machines);
+  const to = await resolvePlacement(model, wished);
   const written = await updateApplication(model, name, async (application) => {
     refuseSubordinate(application);
     const { staying } = await liveUnits(model, application);
@@ -64,8 +65,11 @@ export async function lossesOf(model: OpenModel, units: Unit[]): Promise<string[
     machinesOf(units),
     machinesOf(everyUnit.filter(({ metadata }) => !leaving.has(metadata.uid))),
   ];
-  const goes = ({ metadata }: Machine): boolean =>
-    labels.madeFor in metadata.labels && vacated.has(metadata.name) && !occupied.has(metadata.name);
+  const goes = ({ metadata: { name, labels: marks }, spec }: Machine): boolean => {
+    if (!(labels.madeFor in marks) || occupied.has(name)) return false;
+    const containers = spec?.hostRef ? [] : machines.filter((each) => each.spec?.hostRef?.name === name);
+    return containers.length > 0 ? containers.every(goes) : vacated.has(name);
+  };
   return [
     ...[...units, ...followers].map((unit) => `remove unit ${jujuName(unit)}`),
     ...machines.filter(goes).map((machine) => `remove ${machineTitle(machine)} and destroy its instance`),
@@ -102,7 +106,7 @@ async function dismissal(
   const leaving = staying.filter(({ metadata }) => named.has(metadata.uid));
   return {
     metadata: { annotations: { [annotations.removeUnits]: dismissalOf([...dismissed, ...leaving]) || null } },
-    spec: specOf(withoutUnits(layoutOf(application, staying), leaving.map(declaredMachineOf))),
+    spec: specOf(withoutUnits(layoutOf(application, staying), leaving.map(placeOfUnit))),
   };
 }
 
@@ -113,13 +117,9 @@ async function liveUnits(model: OpenModel, application: Editable): Promise<{ sta
 }
 
 function layoutOf({ spec: { replicas, placement = [] } }: Editable, units: Unit[]): Layout {
-  return { replicas, placement, units: units.map(declaredMachineOf) };
+  return { replicas, placement, units: units.map(placeOfUnit) };
 }
 
 function specOf({ replicas, placement }: Omit<Layout, 'units'>): object {
   return { replicas: replicaCount(replicas), placement: placement.length > 0 ? placement : null };
-}
-
-function declaredMachineOf({ spec }: Unit): string | undefined {
-  return spec?.ownsMachine ? undefined : spec?.machineRef.name;
 }

@@ -15,7 +15,11 @@ const NO_STORAGE = 'storage is a folder on the root disk of its unit, so leave i
 function withUnits(command: Command): Command {
   return refusing(withModel(command, { countIsN: true }), { '--attach-storage <ids>': NO_STORAGE })
     .option('-n, --num-units <count>', 'how many units', wholeNumber, 1)
-    .option('--to <machine,...>', 'a machine for each unit, by id or name; further units get new ones', repeatable);
+    .option(
+      '--to <machine,...>',
+      'a machine for each unit, by id or name, or lxd:MACHINE for a new container there; further units get new ones',
+      repeatable,
+    );
 }
 
 function withProvisioning(command: Command): Command {
@@ -144,7 +148,7 @@ function addUnitCommands(program: Command): void {
 function addMachineCommands(program: Command): void {
   const addMachine = withProvisioning(withModel(program.command('add-machine'), { countIsN: true }))
     .description('add machines with no units, which stay until they are removed')
-    .argument('[placement]', 'zone=NAME')
+    .argument('[placement]', 'zone=NAME; lxd:MACHINE for a container there; or lxd for a container on a new machine')
     .option('-n <count>', 'how many machines', wholeNumber, 1)
     .option('--name <name>', "the Machine's name; by default, a random one")
     .action(async (placement: string | undefined, flags: AddMachineFlags) =>
@@ -152,7 +156,10 @@ function addMachineCommands(program: Command): void {
     );
   refusing(addMachine, { '--disks <disks>': NO_STORAGE });
 
-  removing(withModel(program.command('remove-machine')), 'remove its units too, and skip their teardown hooks')
+  removing(
+    withModel(program.command('remove-machine')),
+    'remove its units and containers too, and skip their teardown hooks',
+  )
     .description('remove machines, and destroy their instances')
     .argument('<machine...>', 'an id or a name')
     .option('--keep-instance', 'leave the instance running')

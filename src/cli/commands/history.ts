@@ -47,7 +47,7 @@ export function addHistoryCommands(program: Command): void {
     .option('--utc', 'show times in UTC')
     .action(async (flags: DebugLogFlags) => (await import('../history/debug-log.js')).debugLog(flags));
 
-  const types = ['unit', 'juju-unit', 'workload', 'machine', 'juju-machine'];
+  const types = ['unit', 'juju-unit', 'workload', 'machine', 'juju-machine', 'container', 'juju-container'];
   viaGateway(program.command('show-status-log'), ['tabular', 'json', 'yaml'])
     .description('show the states that a unit or machine has been in, the oldest first')
     .argument('<name>', "a unit, such as web/0, or a machine's id or name")

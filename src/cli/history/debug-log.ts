@@ -60,8 +60,8 @@ function queryOf(flags: DebugLogFlags): JournalQuery {
 function toPattern(name: string): string {
   if (!/^[a-z0-9/-]*\*?$/.test(name) || name === '')
     throw new Error(`"${name}" names no unit, application or machine; give one like web/0, web, 0 or 'web*'`);
-  if (/^\d+$/.test(name)) return `machine-${name}`;
-  if (name.includes('/') || /^machine-(\d+|\d*\*)$/.test(name)) return name;
+  if (/^\d+(\/lxd\/\d+)?$/.test(name)) return `machine-${name.replaceAll('/', '-')}`;
+  if (name.includes('/') || /^machine-(\d+-lxd-)?(\d+|\d*\*)$/.test(name)) return name;
   // The last part of an application's name has a letter, so a number there is a unit's.
   const [, application, number] = /^(?:unit-)?(.+)-(\d+)$/.exec(name) ?? /^unit-(.+)-(\*)$/.exec(name) ?? [];
   if (application !== undefined) return `${application}/${number}`;

@@ -21,7 +21,7 @@ export async function showLock(name: string, flags: ShowLockFlags): Promise<void
   const entries = hasHistory ? await entriesIfReachable(model, flags, path, { last: flags.count }) : [];
   const holds = entries.filter((entry) => entry.kind === 'hold').reverse();
   const shown = flags.format === 'json' ? inFields(status.lock, holds) : inWords(status.lock, holds, flags.utc);
-  await printData({ [`machine-${status.id ?? metadata.name}`]: shown }, flags.format);
+  await printData({ [`machine-${status.id?.replaceAll('/', '-') ?? metadata.name}`]: shown }, flags.format);
 }
 
 /** A unit stands for its machine. */

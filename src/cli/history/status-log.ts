@@ -12,7 +12,7 @@ const DEFAULT_COUNT = 20;
 const DAY_MS = 86_400_000;
 
 export interface StatusLogFlags extends GatewayFlags {
-  type?: 'unit' | Moment['type'];
+  type?: 'unit' | 'container' | 'juju-container' | Moment['type'];
   count?: number;
   days?: number;
   fromDate?: string;
@@ -29,7 +29,7 @@ type Field = { state: string; message: string; lastTransitionTime: string } | un
 
 export async function showStatusLog(name: string, flags: StatusLogFlags): Promise<void> {
   const range = rangeOf(flags);
-  const { type } = flags;
+  const type = flags.type?.replace('container', 'machine');
   const model = await openModel(flags);
   const isUnit = type === undefined ? await namesUnit(model, name) : !type.endsWith('machine');
   const all = await (isUnit ? unitLog(model, name, flags, range) : machineLog(model, name));

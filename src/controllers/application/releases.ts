@@ -12,7 +12,7 @@ import type { CharmLibrary } from '../charm/library.js';
 import { resourceFilesOf } from '../charm/resource-files.js';
 import { fingerprint } from '../fingerprint.js';
 import { type Resources, sibling } from '../resources.js';
-import { stalled, unsupported, via, waiting } from '../verdict.js';
+import { stalled, via, waiting } from '../verdict.js';
 
 export type Resolution = { content?: CharmContent | undefined } & (
   { release: Release; problem?: undefined } | { release?: undefined; problem: Verdict }
@@ -87,7 +87,6 @@ function withResources(release: Release, application: Application, content: Char
 }
 
 function resolve(spec: ApplicationSpec, { digest, archiveSha256, metadata, options }: CharmContent): Resolution {
-  if (spec.placement?.some(({ container }) => container)) return { problem: unsupported('placement in a container') };
   const need = unmetNeed(metadata);
   if (need !== undefined) return { problem: stalled('Unsupported', `the charm ${metadata.name} cannot run: ${need}`) };
   try {

@@ -1,9 +1,10 @@
 import type { Placement } from '../../api/application.js';
+import { type Place, placeOf } from '../../api/placement.js';
 
 export interface LiveUnit {
   number: number;
-  /** The declared Machine that it is on; none if its Machine was made for it. */
-  machine: string | undefined;
+  /** The placement that it was made for. */
+  machine: Place;
   ran: boolean;
   healthy: boolean;
   /** Someone asked for this very unit to go. */
@@ -13,8 +14,8 @@ export interface LiveUnit {
 
 export interface ScalePlan<U> {
   remove: U[];
-  /** For each unit to make, the declared Machine to put it on, if any. */
-  add: (string | undefined)[];
+  /** For each unit to make, where to put it. */
+  add: Place[];
 }
 
 /** Which units to remove and to add, so that `replicas` of them stand where `placement` says. */
@@ -46,16 +47,16 @@ export function planScale<U extends LiveUnit>(units: U[], replicas: number, plac
   const { free } = match(kept, placement);
   return {
     remove: [...units.filter(({ dismissed }) => dismissed), ...misplaced, ...ranked.slice(replicas)],
-    add: Array.from({ length: replicas - kept.length }, (_, index) => free[index]?.machine),
+    add: Array.from({ length: replicas - kept.length }, (_, index) => free[index]),
   };
 }
 
 /** Gives each unit, in order, the first entry that fits it. */
-function match<U extends LiveUnit>(units: U[], placement: Placement[]): { unplaced: Set<U>; free: Placement[] } {
-  const waiting = new Map<string | undefined, U[]>();
+function match<U extends LiveUnit>(units: U[], placement: Placement[]): { unplaced: Set<U>; free: Place[] } {
+  const waiting = new Map<Place, U[]>();
   for (const unit of units.toReversed()) {
     if (!waiting.get(unit.machine)?.push(unit)) waiting.set(unit.machine, [unit]);
   }
-  const free = placement.filter(({ machine }) => waiting.get(machine)?.pop() === undefined);
+  const free = placement.map(placeOf).filter((place) => waiting.get(place)?.pop() === undefined);
   return { unplaced: new Set([...waiting.values()].flat()), free };
 }

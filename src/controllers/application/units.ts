@@ -1,5 +1,6 @@
 import { type Application, applicationKind, type ApplicationSpec } from '../../api/application.js';
 import { annotations, FINALIZER, isSet, labels } from '../../api/names.js';
+import { type Place, placementAt, placeOfUnit } from '../../api/placement.js';
 import { dismissedBy } from '../../api/removals.js';
 import { holds } from '../../api/resource.js';
 import { jujuName, numberOf, ranOn, type Unit } from '../../api/unit.js';
@@ -72,38 +73,36 @@ export async function removeUnits(
 function asLiveUnit(unit: Unit): {
   unit: Unit;
   number: number;
-  machine: string | undefined;
+  machine: Place;
   ran: boolean;
   healthy: boolean;
 } {
-  const machine = unit.spec?.ownsMachine ? undefined : unit.spec?.machineRef.name;
+  const machine = placeOfUnit(unit);
   return { unit, number: numberOf(unit), machine, ran: ranOn(unit) !== undefined, healthy: holds(unit, 'Ready') };
 }
 
-function placementObstacles(
-  { resources }: World,
-  application: Application,
-): (machine: string | undefined) => Verdict | undefined {
+function placementObstacles({ resources }: World, application: Application): (place: Place) => Verdict | undefined {
   const tearingDown = new Map<string | undefined, Unit>();
   for (const unit of resources.unitsOfApplication.get(keyOf(application.metadata))) {
     if (isDeleting(unit) && ranOn(unit) !== undefined) tearingDown.set(unit.spec?.machineRef.name, unit);
   }
-  return (name) => {
+  return (place) => {
+    const { machine: name, container } = placementAt(place);
     if (name === undefined) return undefined;
     const key = sibling(application, name);
     if (resources.isMachineLeaving(key)) return waiting('MachineDeleting', `Machine "${name}" is being deleted`);
     if (!resources.machines.get(key)) return waiting('MachineNotFound', `Machine "${name}" not found`);
     // Otherwise the old unit's stop hook could stop the service that the new one has just started.
-    const old = tearingDown.get(name);
+    const old = container ? undefined : tearingDown.get(name);
     return old && waiting('Scaling', `waiting for ${jujuName(old)} to leave Machine ${name}`);
   };
 }
 
-/** A unit with no `machine` gets one made for it. */
+/** A unit with no `machine`, or in a container, gets a Machine made for it. */
 export async function createUnits(
   { resources, events }: World,
   application: Application,
-  wanted: { machine: string | undefined; principal?: string }[],
+  wanted: { machine: Place; principal?: string }[],
 ): Promise<void> {
   const machines = wanted.slice(0, MAX_CREATES);
   const key = keyOf(application.metadata);
@@ -112,10 +111,14 @@ export async function createUnits(
   if (!record) return;
   const { incarnation, nextUnit } = withUnits(record, resources.unitsOfApplication.get(key));
   try {
-    await inParallel(machines.entries(), async ([index, { machine: declared, principal }]) => {
+    await inParallel(machines.entries(), async ([index, { machine: place, principal }]) => {
       if (resources.isApplicationLeaving(key)) return;
       const name = `${applicationName}-${nextUnit + index}`;
+      const { machine: named, container } = placementAt(place);
+      const declared = container ? undefined : named;
       const machine = declared ?? `${name}-${incarnation}`;
+      // No longer than the container's name, and never the same: an incarnation is hexadecimal.
+      const host = named ?? `${name}-h${incarnation.slice(1)}`;
       const marks = {
         [labels.application]: applicationName,
         [labels.incarnation]: incarnation,
@@ -127,6 +130,7 @@ export async function createUnits(
           incarnation,
           machineRef: { name: machine },
           ownsMachine: declared === undefined,
+          ...(container && { hostRef: { name: host }, ownsHost: named === undefined }),
           principalRef: principal && { name: principal },
         },
       });

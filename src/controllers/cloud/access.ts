@@ -3,8 +3,11 @@ import { FINALIZER } from '../../api/names.js';
 import type { Clock } from '../../kube/clock.js';
 import type { Verdict } from '../../kube/conditions.js';
 import { keyOf, type Secret, secretText, splitKey } from '../../kube/objects.js';
+import type { Links } from '../../links/links.js';
 import { ProviderError } from '../../providers/error.js';
 import type { ProviderFactory } from '../../providers/factory.js';
+import { HostAccess } from '../container/access.js';
+import { hostKeyOf } from '../container/host.js';
 import { fingerprint } from '../fingerprint.js';
 import type { Metrics } from '../metrics.js';
 import { type Resources, sibling } from '../resources.js';
@@ -28,6 +31,7 @@ export type Access = OpenCloud | { session?: undefined; problem?: Verdict };
 
 export interface CloudAccessOptions {
   resources: Resources;
+  links: Links;
   credentials: SecretWatches;
   providers: ProviderFactory;
   installation: string;
@@ -41,15 +45,19 @@ export interface CloudAccessOptions {
 export class CloudAccess {
   readonly credentials: SecretWatches;
   readonly #options: CloudAccessOptions;
+  readonly #hosts: HostAccess;
   readonly #sessions = new Map<string, { session: CloudSession; fingerprint: string }>();
   readonly #answers = new WeakMap<Cloud, { secret: Secret | undefined; access: Access }>();
 
   constructor(options: CloudAccessOptions) {
     this.#options = options;
+    this.#hosts = new HostAccess(options);
     this.credentials = options.credentials;
   }
 
   get(key: string): Access {
+    const hostKey = hostKeyOf(key);
+    if (hostKey !== undefined) return this.#hosts.get(hostKey);
     const cloud = this.#options.resources.clouds.get(key);
     if (!cloud) return { problem: waiting('CloudNotFound', `Cloud "${splitKey(key).name}" not found`) };
     if (!cloud.spec) return { problem: stalled('InvalidSpec', cloud.invalid) };
@@ -80,6 +88,7 @@ export class CloudAccess {
 
   forget(key: string): void {
     this.#sessions.delete(key);
+    this.#hosts.forget(hostKeyOf(key) ?? '');
     this.credentials.use(key, undefined);
   }
 

@@ -15,7 +15,7 @@ type Cause = Pick<LateFailure, 'reason' | 'message'>;
 /** Watches an instance that the cloud has accepted, until its agent joins, it fails, or its time is up. */
 export async function watchBoot(
   world: World,
-  { key, cloudKey }: Situation,
+  { key, homeCloudKey }: Situation,
   record: MachineRecord,
   attempt: Attempt,
 ): Promise<number | undefined> {
@@ -25,7 +25,7 @@ export async function watchBoot(
   const failure = instance && failureOf(instance);
   if (failure) return fail(world, key, attempt, failure, instance.zone);
 
-  const seconds = world.resources.clouds.get(cloudKey)?.spec?.joinTimeoutSeconds;
+  const seconds = world.resources.clouds.get(homeCloudKey)?.spec?.joinTimeoutSeconds;
   if (seconds === undefined || !attempt.instance) return undefined;
   const leftMs = Math.max(
     Date.parse(attempt.instance.acceptedAt) + seconds * 1000 - clock.now().getTime(),

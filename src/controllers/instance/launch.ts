@@ -8,6 +8,7 @@ import { ProviderError } from '../../providers/error.js';
 import { type Instance, MAX_CANDIDATES, type Needs } from '../../providers/provider.js';
 import { JOIN_TOKEN_PREFIX } from '../cloud/scrub.js';
 import { type CloudSession, refusal, verdictFor } from '../cloud/session.js';
+import { cloudNameOf } from '../container/host.js';
 import { fingerprint, randomId } from '../fingerprint.js';
 import type { Attempt, MachineRecord } from '../records/schemas.js';
 import { steady } from '../verdict.js';
@@ -80,7 +81,7 @@ async function openAttempt(world: World, launching: Launching): Promise<undefine
   const candidates = world.progress.spread.order(world, key, situationOf(world, key).cloudKey, plan, record.failure);
   const attempt: Attempt = {
     key: randomId(16),
-    cloud: spec.cloudRef.name,
+    cloud: cloudNameOf({ spec }) ?? '',
     account,
     needs: fingerprint(spec),
     inputs: source.inputs,

@@ -2,6 +2,7 @@ import type { Machine } from '../../api/machine.js';
 import { annotations, FINALIZER } from '../../api/names.js';
 import { ProviderError } from '../../providers/error.js';
 import { refusal } from '../cloud/session.js';
+import { followLostHost, hasLostHost, holdsContainers } from '../container/departures.js';
 import { tendFirewall } from '../firewall/apply.js';
 import { type Attempt, endAttempt, joinedAttempt, type MachineRecord } from '../records/schemas.js';
 import { plain } from '../verdict.js';
@@ -29,6 +30,7 @@ async function advance(world: World, key: string): Promise<number | undefined> {
   if (!record) return void world.progress.forget(key);
   if (situation.standing === 'restored' && !leaving) return undefined;
   const { attempt } = record;
+  if (hasLostHost(world, situation)) return followLostHost(world, situation);
   const joined = joinedAttempt(record);
   if (joined && !joined.instance) return findInstance(world, situation, joined);
 
@@ -42,9 +44,9 @@ async function advance(world: World, key: string): Promise<number | undefined> {
     return handleRetry(world, situation, machine, retry);
 
   if (leaving) {
-    const inUse = world.resources.unitsOnMachine
-      .get(key)
-      .some(({ metadata }) => metadata.finalizers.includes(FINALIZER));
+    const inUse =
+      holdsContainers(world, key) ||
+      world.resources.unitsOnMachine.get(key).some(({ metadata }) => metadata.finalizers.includes(FINALIZER));
     return attempt && !inUse && !situation.keepInstance ? retire(world, situation, record, attempt) : undefined;
   }
   if (attempt?.ended) return retire(world, situation, record, attempt);

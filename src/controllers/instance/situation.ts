@@ -3,10 +3,12 @@ import { isSet, labels } from '../../api/names.js';
 import type { Verdict } from '../../kube/conditions.js';
 import { isDeleting, keyOf, splitKey } from '../../kube/objects.js';
 import type { OpenCloud } from '../cloud/access.js';
+import { misfitOf } from '../container/access.js';
+import { cloudKeyOf, cloudNameOf, hostKeyOf } from '../container/host.js';
 import { fingerprint } from '../fingerprint.js';
 import type { Standing } from '../records/records.js';
 import type { MachineRecord } from '../records/schemas.js';
-import { stalled, unsupported, via, waiting } from '../verdict.js';
+import { stalled, via, waiting } from '../verdict.js';
 import type { World } from '../world.js';
 
 /** Where one Machine stands right now, from the caches alone. Take a new one after anything that waited. */
@@ -21,8 +23,12 @@ export interface Situation {
   leaving: boolean;
   paused: boolean;
   keepInstance: boolean;
-  /** The Cloud that its instance is in, or would go to. */
+  /** The Cloud that its instance is in, or would go to. For a container, that is its host's LXD. */
   cloudKey: string;
+  /** The Cloud whose settings apply. For a container, that is its host's. */
+  homeCloudKey: string;
+  /** Set for a container. */
+  hostKey: string | undefined;
 }
 
 export function situationOf({ resources }: World, key: string): Situation {
@@ -32,7 +38,11 @@ export function situationOf({ resources }: World, key: string): Situation {
   const record = standing === 'orphaned' ? undefined : resources.machineRecords.get(key);
   const madeBy =
     labels.madeFor in (machine?.metadata.labels ?? {}) ? machine?.metadata.labels[labels.application] : undefined;
-  const owners = [machine, resources.applications.get(keyOf({ namespace, name: madeBy ?? '' }))];
+  const cloudKey = cloudKeyOf(key, machine, record);
+  const hostKey = hostKeyOf(cloudKey);
+  const host = hostKey === undefined ? undefined : resources.machines.get(hostKey);
+  const isKept = standing === 'condemned' ? record?.keepInstance === true : isSet(machine, 'keepInstance');
+  const owners = [machine, host, resources.applications.get(keyOf({ namespace, name: madeBy ?? '' }))];
   return {
     key,
     namespace,
@@ -42,14 +52,16 @@ export function situationOf({ resources }: World, key: string): Situation {
     record,
     leaving: resources.isMachineLeaving(key),
     paused: resources.model(namespace).paused || owners.some((owner) => isSet(owner, 'paused')),
-    keepInstance: standing === 'condemned' ? record?.keepInstance === true : isSet(machine, 'keepInstance'),
-    cloudKey: keyOf({ namespace, name: record?.attempt?.cloud ?? machine?.spec?.cloudRef.name ?? '' }),
+    keepInstance: isKept || (isDeleting(host) && isSet(host, 'keepInstance')),
+    cloudKey,
+    homeCloudKey: hostKey === undefined ? cloudKey : cloudKeyOf(hostKey, host, resources.machineRecords.get(hostKey)),
+    hostKey,
   };
 }
 
 /** No instance is made or destroyed for it. */
-export function isInstancePaused({ resources }: World, { paused, cloudKey }: Situation): boolean {
-  return paused || isSet(resources.clouds.get(cloudKey), 'paused');
+export function isInstancePaused({ resources }: World, { paused, homeCloudKey }: Situation): boolean {
+  return paused || isSet(resources.clouds.get(homeCloudKey), 'paused');
 }
 
 /** A live agent is better evidence of its instance than anything that the cloud says. */
@@ -70,13 +82,16 @@ export function sourceOf(
   machine: Machine,
 ): Source | { cloud?: undefined; inputs?: undefined; problem?: Verdict } {
   if (!machine.spec) return { problem: stalled('InvalidSpec', machine.invalid) };
-  if (machine.spec.hostRef) return { problem: unsupported('hostRef (a container on another Machine)') };
-  const { name } = machine.spec.cloudRef;
+  const { hostRef } = machine.spec;
+  const misfit = hostRef && misfitOf(world, machine, hostRef.name);
+  if (misfit) return { problem: misfit };
+  const name = cloudNameOf(machine) ?? '';
   const key = keyOf({ namespace: machine.metadata.namespace, name });
   const access = world.clouds.get(key);
   if (access.problem)
     return {
-      problem: access.problem.reason === 'CloudNotFound' ? access.problem : via(`Cloud ${name}`, access.problem),
+      problem:
+        hostRef || access.problem.reason === 'CloudNotFound' ? access.problem : via(`Cloud ${name}`, access.problem),
     };
   if (isDeleting(world.resources.clouds.get(key)))
     return { problem: waiting('CloudDeleting', `Cloud "${name}" is being deleted`) };

@@ -23,12 +23,12 @@ export function agentOf({ links }: World, { key, record }: Situation): Agent {
 
 export function resolutionFor(
   { resources, releases }: World,
-  { namespace, cloudKey }: Situation,
+  { namespace, homeCloudKey }: Situation,
   name: string,
 ): Resolution {
   const application = resources.applications.get(keyOf({ namespace, name }));
   if (!application) return { problem: waiting('ApplicationNotFound', `Application "${name}" not found`) };
-  return releases.on(application, resources.clouds.get(cloudKey));
+  return releases.on(application, resources.clouds.get(homeCloudKey));
 }
 
 /**

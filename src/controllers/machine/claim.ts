@@ -3,6 +3,8 @@ import { annotations, FINALIZER } from '../../api/names.js';
 import { ranOn } from '../../api/unit.js';
 import type { Verdict } from '../../kube/conditions.js';
 import { isDeleting } from '../../kube/objects.js';
+import { goesWithHost, holdsContainers, releaseHost } from '../container/departures.js';
+import { nextContainer } from '../container/identity.js';
 import { randomId } from '../fingerprint.js';
 import { type Situation, situationOf } from '../instance/situation.js';
 import { condemnIfDeleted } from '../records/ownership.js';
@@ -28,7 +30,10 @@ export async function claimMachine(world: World, key: string): Promise<void> {
   if (standing === 'restored') {
     await records.update(key, (record) => ({ ...record, ownerUid }));
   } else if (standing !== 'owned' && (!recordProblem(world, situation) || hasNewRetry(machine)) && !situation.paused) {
-    const identity = world.unusedIds.get(key) ?? (await world.modelIds.nextMachine(namespace));
+    const identity =
+      world.unusedIds.get(key) ??
+      (await (situation.hostKey ? nextContainer(world, situation) : world.modelIds.nextMachine(namespace)));
+    if (!identity) return;
     world.unusedIds.set(key, identity);
     const handledRetry = machine.metadata.annotations[annotations.retry];
     const record = {
@@ -73,9 +78,13 @@ export function recordProblem({ resources }: World, { key, name, machine, standi
 /** Lets a Machine go once its units and its instance have. */
 export async function finishDeletion(world: World, key: string): Promise<void> {
   const { machines, machineRecords: records, unitsOnMachine } = world.resources;
-  const { machine, leaving, paused, keepInstance } = situationOf(world, key);
+  const situation = situationOf(world, key);
+  const { machine, leaving, paused } = situation;
   const isStrayRecord = !machine && isDeleting(records.secret(key));
   if (!(leaving || isStrayRecord) || paused || unitsOnMachine.get(key).some(isHeld)) return;
+  if (holdsContainers(world, key)) return;
+  await releaseHost(world, situation);
+  const keepInstance = situation.keepInstance || goesWithHost(world, situation);
   await records.remove(key, (record) => record.attempt !== undefined && !keepInstance);
   const latest = machines.get(key);
   if (latest && isDeleting(latest) && !situationOf(world, key).record) await machines.release(latest, FINALIZER);

@@ -66,7 +66,8 @@ function beforeJoining(facts: MachineFacts): Health {
   const details = detailsOf(facts, attempt);
   const obstacle = obstacleOf(facts, attempt);
   if (obstacle?.failed) {
-    const gaveUp = obstacle.verdict.state === 'Stalled';
+    // A container that was refused may yet be made once its host changes, so its agent stays pending.
+    const gaveUp = obstacle.verdict.state === 'Stalled' && (!machine.spec?.hostRef || record?.failure?.gaveUp);
     return {
       instance: { state: 'ProvisioningError', message: obstacle.verdict.message, ...details },
       agent: gaveUp ? { state: 'Error', message: 'provisioning has given up' } : { state: 'Pending', message: '' },

@@ -13,7 +13,7 @@ export interface MachineFindings {
   record: MachineRecord | undefined;
   health: Health;
   lock: LockStatus | undefined;
-  /** The unit that best explains why deletion waits, and what it says. */
+  /** The unit or container that best explains why deletion waits, and what it says. */
   holdout: { name: string; verdict: Verdict } | undefined;
   destroyFailure: Verdict | undefined;
   /** The API server's refusal of a write that this pass needed. */

@@ -1,12 +1,13 @@
 import type { Application, ApplicationSpec } from '../../api/application.js';
-import type { Machine } from '../../api/machine.js';
+import type { Machine, MachineSpec } from '../../api/machine.js';
 import { annotations, FINALIZER, labels } from '../../api/names.js';
-import { ranOn } from '../../api/unit.js';
+import { spacesOnly } from '../../api/placement.js';
+import { ranOn, type Unit } from '../../api/unit.js';
 import { isDeleting } from '../../kube/objects.js';
 import { fingerprint } from '../fingerprint.js';
-import { situationOf } from '../instance/situation.js';
+import { type Situation, situationOf } from '../instance/situation.js';
 import { joinedAttempt } from '../records/schemas.js';
-import { applicationKeyOf } from '../resources.js';
+import { applicationKeyOf, sibling } from '../resources.js';
 import type { World } from '../world.js';
 import { isUnitPaused, isUnitWanted } from './unit-standing.js';
 
@@ -30,12 +31,30 @@ function inheritance({
 export async function makeMachine(world: World, key: string): Promise<void> {
   const { resources } = world;
   const situation = situationOf(world, key);
-  const { machine, namespace, name, standing, record } = situation;
   const unit = resources.unitsOnMachine.get(key).find(({ spec }) => spec?.ownsMachine);
   const application = unit && resources.applications.get(applicationKeyOf(unit));
   if (!unit?.spec || !application?.spec || !isUnitWanted(world, unit) || isUnitPaused(world, situation, unit)) return;
   const spec = inheritance(application.spec);
-  const inherited = { [annotations.inherited]: fingerprint(spec) };
+  const { hostRef, ownsHost } = unit.spec;
+  if (!hostRef) return make(world, situation, unit, application, spec);
+
+  const host = situationOf(world, sibling(unit, hostRef.name));
+  const constraints = ownsHost ? spacesOnly(spec.constraints) : spec.constraints;
+  const cloudRef = (ownsHost ? undefined : host.machine?.spec?.cloudRef) ?? spec.cloudRef;
+  // The container first, since it is what takes an empty host away again.
+  await make(world, situation, unit, application, { ...spec, cloudRef, constraints, hostRef });
+  if (ownsHost && (host.machine || !situation.record)) await make(world, host, unit, application, spec);
+}
+
+async function make(
+  { resources }: World,
+  { machine, namespace, name, standing, record }: Situation,
+  unit: Unit,
+  application: Application,
+  spec: MachineSpec,
+): Promise<void> {
+  if (!unit.spec || !application.spec) return;
+  const inherited = { [annotations.inherited]: fingerprint(inheritance(application.spec)) };
 
   // If the unit has run or a record exists, there was such a Machine, and a restore may yet bring it back.
   if (!machine && standing === 'none' && ranOn(unit) === undefined) {

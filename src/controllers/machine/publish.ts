@@ -8,6 +8,7 @@ import { isDeleting, keyOf, splitKey } from '../../kube/objects.js';
 import { sameJson } from '../../kube/store.js';
 
 import { isHeldBack } from '../application/rollout.js';
+import { containersOn, heldContainers } from '../container/departures.js';
 import { applicationKeyOf } from '../resources.js';
 import { entryIn } from '../unit/report.js';
 import { fingerprint } from '../fingerprint.js';
@@ -64,7 +65,7 @@ export async function publishStatus(
       record: situation.standing === 'condemned' ? undefined : record,
       health,
       lock: isHeard || health.agent.state !== 'Started' ? lock?.status : machine.status.lock,
-      holdout: holdoutOf(updates),
+      holdout: holdoutOf(updates) ?? containerHoldout(world, key),
       destroyFailure: record?.attempt && destroyFailureOf(world.progress.of(key, record), machine),
       refusal,
       paused: isInstancePaused(world, situation),
@@ -110,7 +111,7 @@ function healthOf(world: World, situation: Situation, agent: Agent): Health | un
   });
 }
 
-function cloudPause({ resources }: World, { cloudKey }: Situation): Verdict | undefined {
+function cloudPause({ resources }: World, { homeCloudKey: cloudKey }: Situation): Verdict | undefined {
   if (!isSet(resources.clouds.get(cloudKey), 'paused')) return undefined;
   return waiting(
     'Paused',
@@ -120,7 +121,8 @@ function cloudPause({ resources }: World, { cloudKey }: Situation): Verdict | un
 
 function isLeftOver({ resources }: World, { key, namespace, machine }: Situation): boolean {
   const application = keyOf({ namespace, name: machine?.metadata.labels[labels.application] ?? '' });
-  return isMade(machine) && resources.unitsOnMachine.count(key) === 0 && !resources.applications.get(application);
+  const isEmpty = resources.unitsOnMachine.count(key) === 0 && containersOn({ resources }, key).length === 0;
+  return isMade(machine) && isEmpty && !resources.applications.get(application);
 }
 
 interface Observed {
@@ -185,6 +187,12 @@ function holdoutOf(updates: Update[]): MachineFindings['holdout'] {
     .sort((a, b) => rank(b) - rank(a) || numberOf(a.unit) - numberOf(b.unit));
   const verdict = first && verdictOf(first.status.conditions);
   return verdict && { name: jujuName(first.unit), verdict };
+}
+
+function containerHoldout(world: World, key: string): MachineFindings['holdout'] {
+  const [first] = heldContainers(world, key).toSorted((a, b) => a.metadata.name.localeCompare(b.metadata.name));
+  const verdict = first && verdictOf(first.status.conditions);
+  return verdict && { name: `container ${first.status.id ?? first.metadata.name}`, verdict };
 }
 
 /** No reader may see two units of a machine Executing, so each release is stored before the next acquire is sent. */

@@ -1,4 +1,5 @@
 import { isStale } from '../../kube/errors.js';
+import { cascadeToContainers } from '../container/departures.js';
 import { noticeFirewall } from '../firewall/apply.js';
 import { refusedWrite } from '../verdict.js';
 import type { World } from '../world.js';
@@ -14,6 +15,7 @@ const STEPS: ((world: World, key: string) => Promise<void> | void)[] = [
   makeMachine,
   claimMachine,
   cascadeToUnits,
+  cascadeToContainers,
   releaseUnits,
   admitUnits,
   forgetTombstones,

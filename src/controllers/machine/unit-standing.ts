@@ -8,8 +8,10 @@ import type { World } from '../world.js';
 
 /** Neither the Unit nor anything above it is being deleted. */
 export function isUnitWanted({ resources }: World, unit: Unit): boolean {
+  const host = resources.machines.get(machineKeyOf(unit))?.spec?.hostRef;
   return !(
     isDeleting(unit) ||
+    (host && resources.isMachineLeaving(sibling(unit, host.name))) ||
     resources.isApplicationLeaving(applicationKeyOf(unit)) ||
     resources.isMachineLeaving(machineKeyOf(unit)) ||
     resources.model(unit.metadata.namespace).closing
@@ -21,10 +23,11 @@ export function isUnitPaused({ resources }: World, { paused }: Situation, unit: 
 }
 
 /** `force-delete` is on the Unit, or on something above it that is being deleted. */
-export function isUnitForced(world: World, { machine, namespace }: Situation, unit: Unit): boolean {
+export function isUnitForced(world: World, { machine, namespace, hostKey }: Situation, unit: Unit): boolean {
   const { resources } = world;
   const units = [unit, principalUnit(world, unit) ?? unit];
-  const chain = [machine, ...units, ...units.map((each) => resources.applications.get(applicationKeyOf(each)))];
+  const host = hostKey === undefined ? undefined : resources.machines.get(hostKey);
+  const chain = [machine, host, ...units, ...units.map((each) => resources.applications.get(applicationKeyOf(each)))];
   return resources.model(namespace).forced || chain.some((each) => isDeleting(each) && isSet(each, 'forceDelete'));
 }
 

@@ -132,6 +132,8 @@ export const MachineRecord = z.object({
   ...owned,
   machineId: z.string(),
   modelUuid: z.string(),
+  /** The number in the id of its next container. */
+  nextContainer: z.int().optional(),
   attempt: Attempt.optional(),
   failure: LateFailure.optional(),
   /** The cloud's word that an instance whose agent had joined no longer exists. */

@@ -42,7 +42,7 @@ function credentialOf(world: World, unit: Unit): Reply<'credential'> {
   if (!resources.applications.get(applicationKeyOf(unit))?.spec?.trust) {
     throw new Error('permission denied: the application is not trusted');
   }
-  const { cloudKey } = situationOf(world, machineKeyOf(unit));
+  const { homeCloudKey: cloudKey } = situationOf(world, machineKeyOf(unit));
   const cloud = resources.clouds.get(cloudKey);
   const name = cloud?.spec?.credentialsRef?.name;
   const secret = cloud && clouds.credentials.use(cloudKey, name && sibling(cloud, name))?.secret;

@@ -66,7 +66,7 @@ function machine(entity: MachineEntity): object {
     'agent-status': status(machineAgentStatus(entity), entity.agent.version),
     life: lifeOf(entity),
     base: entity.base ?? '',
-    'container-type': '',
+    'container-type': entity.host === undefined ? '' : 'lxd',
     'supported-containers': [],
     'supported-containers-known': false,
     jobs: ['JobHostUnits'],

@@ -9,6 +9,7 @@ import {
   unitAgentStatus,
   unitWorkloadStatus,
 } from '../../model/juju-status.js';
+import { nest } from '../../model/nesting.js';
 import { type Formed, Topology } from '../../model/topology.js';
 import { type Delta, entitiesOf } from '../../model/view.js';
 import { charmUrl, relationKey } from './deltas.js';
@@ -22,7 +23,9 @@ export function fullStatus(snapshot: Delta[], name: string, now: Date): object {
   const available = status({ current: 'available', message: '', since: now.toISOString() });
   return {
     model: { name, type: 'iaas', version: JUJU_VERSION, 'model-status': available },
-    machines: Object.fromEntries(machines.map((each) => [each.id ?? '', machine(each)])),
+    machines: Object.fromEntries(
+      nest(machines).map((each) => [each.machine.id ?? '', machine(each.machine, each.containers)]),
+    ),
     applications: Object.fromEntries(applications.map((each) => [each.name, application(each, topology)])),
     relations: topology.relations.map((each) => relation(each, subordinates, now)),
     offers: {},
@@ -40,7 +43,7 @@ function baseOf({ base = '' }: { base?: string }): object {
   return { name, channel };
 }
 
-function machine(entity: MachineEntity): object {
+function machine(entity: MachineEntity, containers: MachineEntity[] = []): object {
   const { instance, agent, deleting } = entity;
   return {
     id: entity.id,
@@ -53,7 +56,7 @@ function machine(entity: MachineEntity): object {
     base: baseOf(entity),
     constraints: jujuPairs(entity.constraints),
     hardware: jujuPairs({ ...instance.hardware, zone: instance.zone }),
-    containers: {},
+    containers: Object.fromEntries(containers.map((each) => [each.id ?? '', machine(each)])),
     jobs: ['JobHostUnits'],
     'has-vote': false,
     'wants-vote': false,

@@ -1,3 +1,4 @@
+import { setTimeout as pause } from 'node:timers/promises';
 import { z } from 'zod';
 import { ProviderError, type ProviderErrorKind } from '../error.js';
 import { jsonOf, parseReply } from '../shared/http.js';
@@ -5,6 +6,8 @@ import { jsonOf, parseReply } from '../shared/http.js';
 /** Shorter than any proxy's patience, and than that of the HTTP client for a body. */
 const WAIT_SECONDS = 20;
 const SUCCESS = 200;
+const BUSY_PAUSE_MS = 250;
+const BUSY_TRIES = 160;
 
 export interface LxdCall {
   method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
@@ -91,8 +94,18 @@ export class Api {
 
   /** Waits for the operation at once, if there is one: its error is kept for only a few seconds. */
   async change(method: LxdCall['method'], where: string, body?: object): Promise<void> {
-    const { reply, type } = await this.#send({ method, path: where, body });
-    if (type === 'async') await this.finish(parseReply(z.object({ metadata: Operation }), reply).metadata);
+    for (let tries = 1; ; tries++) {
+      try {
+        const { reply, type } = await this.#send({ method, path: where, body });
+        if (type === 'async') await this.finish(parseReply(z.object({ metadata: Operation }), reply).metadata);
+        return;
+      } catch (error) {
+        // LXD refuses, and does not queue, a change to an instance that it is still working on.
+        const isBusy = error instanceof Refusal && error.message.includes('Instance is busy');
+        if (!isBusy || tries >= BUSY_TRIES) throw error;
+        await pause(BUSY_PAUSE_MS);
+      }
+    }
   }
 
   /** Throws the operation's own error. */

@@ -109,7 +109,7 @@ spec:
                         type: string
                         enum:
                           - lxd
-                        description: "Put the unit in a container on that machine. Not supported yet: setting it stalls the object."
+                        description: Put the unit in a new container on that machine.
                     description: Where one unit goes.
                   description: One entry a unit. Further units get new machines. A change never moves a unit that has run.
                 cloudRef:

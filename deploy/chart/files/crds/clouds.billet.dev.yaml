@@ -332,6 +332,56 @@ spec:
                     pattern: ^(ssh|ecdsa|sk)-[a-z0-9@.-]+ [A-Za-z0-9+/]+=*( [^\r\n]*)?\r?\n?$
                     description: "A public key, as in a .pub file: its type, the key, and perhaps a comment."
                   description: Public SSH keys that may log in to every machine as ubuntu, with sudo. Not on local instances.
+                containers:
+                  type: object
+                  properties:
+                    profiles:
+                      default:
+                        - default
+                      description: The profiles of each instance, in order. They give it a root disk and a network.
+                      maxItems: 32
+                      type: array
+                      items:
+                        type: string
+                        maxLength: 255
+                        pattern: ^[^\s/.][^/]*$
+                        description: The name of a profile.
+                    defaultBase:
+                      default: ubuntu@24.04
+                      description: The base of a Machine that names none.
+                      type: string
+                      maxLength: 63
+                      pattern: ^[a-z][a-z0-9-]*@[0-9a-z.]+$
+                    images:
+                      maxItems: 64
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          base:
+                            type: string
+                            maxLength: 63
+                            pattern: ^[a-z][a-z0-9-]*@[0-9a-z.]+$
+                            description: The base that it stands for, such as ubuntu@24.04.
+                          alias:
+                            type: string
+                            minLength: 1
+                            maxLength: 255
+                            description: The image's alias. The image must have cloud-init.
+                          server:
+                            type: string
+                            maxLength: 2048
+                            pattern: ^https:\/\/[^\s/?#@]+(\/[^\s?#]*)?$
+                            description: A simplestreams server. Without it, the alias is one of LXD's own store.
+                        required:
+                          - base
+                          - alias
+                        description: The image for one base.
+                      description: Images by base. Ubuntu and Debian that are not listed come from their public image servers.
+                      x-kubernetes-list-type: map
+                      x-kubernetes-list-map-keys:
+                        - base
+                  description: How containers are made on this Cloud's machines.
                 joinTimeoutSeconds:
                   default: 1800
                   description: How long an instance has to boot and for its agent to join.

@@ -96,6 +96,20 @@ spec:
                   default: false
                   description: The Machine is made for this unit, and goes when it is empty.
                   type: boolean
+                hostRef:
+                  type: object
+                  properties:
+                    name:
+                      type: string
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                      description: The name of a Machine in this namespace.
+                  required:
+                    - name
+                  description: The Machine that is made for this unit is a container on this one.
+                ownsHost:
+                  type: boolean
+                  description: That host is made for this unit too.
               required:
                 - incarnation
                 - machineRef

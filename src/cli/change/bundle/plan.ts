@@ -95,8 +95,6 @@ export async function planBundle(bundle: Bundle, deployed: Deployed, choices: Bu
     const note = noteOn(`application ${entry.name}`);
     own.forEach(note);
     const units = machines.unitsOf(entry);
-    if (units.placement?.some(({ container }) => container))
-      note('it stays Stalled until billet supports containers; place it on a machine to run it now');
     const spec = { ...units, ...plan.spec, expose: entry.expose && exposeOf(entry.expose) };
     return { ...plan, spec, unexpose: entry.expose !== undefined && !spec.expose };
   });

@@ -1,0 +1,51 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Machine } from '../../api/machine.js';
+import { conditionOf } from '../../api/resource.js';
+import { isDeleting, keyOf } from '../../kube/objects.js';
+import { sibling } from '../resources.js';
+import { isEdit, onCloudAccess } from '../triggers.js';
+import type { World } from '../world.js';
+import { holdsContainers } from './departures.js';
+import { hostKeyOf, lxdKeyOf } from './host.js';
+
+/** Containers follow their host and its Cloud, and a host that is being deleted follows its containers. */
+export function connectContainerTriggers(world: World): void {
+  const { resources, links, wake } = world;
+  const wakeContainers = (hostKey: string): void => {
+    if (holdsContainers(world, hostKey)) onCloudAccess(world, lxdKeyOf(hostKey));
+  };
+  const wakeLeavingHost = (hostKey: string | undefined): void => {
+    if (hostKey === undefined || !resources.isMachineLeaving(hostKey)) return;
+    wake('machine', hostKey, { urgent: true });
+    wake('instance', hostKey);
+  };
+  const readyOf = (machine: Machine | undefined): unknown => machine && conditionOf(machine, 'Ready');
+
+  resources.machines.onChange((change) => {
+    const { before, after, object } = change;
+    const host = object.spec?.hostRef;
+    if (host) return wakeLeavingHost(sibling(object, host.name));
+    // The message of a host that is being deleted quotes its containers', so only its agent is news to them.
+    const toldOf = (each: Machine | undefined): unknown =>
+      each && isDeleting(each) ? each.status.agent?.state : readyOf(each);
+    if (isEdit(change) || !isDeepStrictEqual(toldOf(before), toldOf(after))) wakeContainers(keyOf(object.metadata));
+  });
+
+  resources.recordSecrets.onChange(({ before, after, object }) => {
+    const key = resources.machineRecords.ownerKey(object);
+    if (key === undefined) return;
+    const [was, is] = [before, after].map((each) => resources.machineRecords.read(each));
+    if (was?.attempt && !is?.attempt) wakeLeavingHost(hostKeyOf(sibling(object, was.attempt.cloud)));
+    if (was?.ownerUid !== is?.ownerUid || was?.attempt?.ended !== is?.attempt?.ended) wakeContainers(key);
+  });
+
+  resources.clouds.onChange((change) => {
+    if (!isEdit(change)) return;
+    for (const { metadata } of resources.machinesOfCloud.get(keyOf(change.object.metadata)))
+      wakeContainers(keyOf(metadata));
+  });
+
+  links.onEvent(({ machine, type }) => {
+    if (type === 'connected') wakeContainers(machine);
+  });
+}
