@@ -274,8 +274,7 @@ spec:
                   description: Where one unit goes.
                   properties:
                     container:
-                      description: 'Put the unit in a container on that machine. Not
-                        supported yet: setting it stalls the object.'
+                      description: Put the unit in a new container on that machine.
                       enum:
                       - lxd
                       type: string
@@ -969,6 +968,59 @@ spec:
                     maxItems: 64
                     type: array
                 type: object
+              containers:
+                description: How containers are made on this Cloud's machines.
+                properties:
+                  defaultBase:
+                    default: ubuntu@24.04
+                    description: The base of a Machine that names none.
+                    maxLength: 63
+                    pattern: ^[a-z][a-z0-9-]*@[0-9a-z.]+$
+                    type: string
+                  images:
+                    description: Images by base. Ubuntu and Debian that are not listed
+                      come from their public image servers.
+                    items:
+                      description: The image for one base.
+                      properties:
+                        alias:
+                          description: The image's alias. The image must have cloud-init.
+                          maxLength: 255
+                          minLength: 1
+                          type: string
+                        base:
+                          description: The base that it stands for, such as ubuntu@24.04.
+                          maxLength: 63
+                          pattern: ^[a-z][a-z0-9-]*@[0-9a-z.]+$
+                          type: string
+                        server:
+                          description: A simplestreams server. Without it, the alias
+                            is one of LXD's own store.
+                          maxLength: 2048
+                          pattern: ^https:\/\/[^\s/?#@]+(\/[^\s?#]*)?$
+                          type: string
+                      required:
+                      - base
+                      - alias
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - base
+                    x-kubernetes-list-type: map
+                  profiles:
+                    default:
+                    - default
+                    description: The profiles of each instance, in order. They give
+                      it a root disk and a network.
+                    items:
+                      description: The name of a profile.
+                      maxLength: 255
+                      pattern: ^[^\s/.][^/]*$
+                      type: string
+                    maxItems: 32
+                    type: array
+                type: object
               credentialsRef:
                 description: The Secret with the cloud's credentials.
                 properties:
@@ -1481,8 +1533,8 @@ spec:
                     type: array
                 type: object
               hostRef:
-                description: 'Makes this a container on that Machine. Not supported
-                  yet: setting it stalls the object.'
+                description: Makes this a container in the LXD or Incus of that Machine.
+                  It belongs to the host's Cloud.
                 properties:
                   name:
                     description: The name of a Machine in this namespace.
@@ -2215,6 +2267,18 @@ spec:
           spec:
             description: Set by the operator, and fixed.
             properties:
+              hostRef:
+                description: The Machine that is made for this unit is a container
+                  on this one.
+                properties:
+                  name:
+                    description: The name of a Machine in this namespace.
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                required:
+                - name
+                type: object
               incarnation:
                 description: Tells its Application apart from an earlier one of the
                   same name.
@@ -2231,6 +2295,9 @@ spec:
                 required:
                 - name
                 type: object
+              ownsHost:
+                description: That host is made for this unit too.
+                type: boolean
               ownsMachine:
                 default: false
                 description: The Machine is made for this unit, and goes when it is

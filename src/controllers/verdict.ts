@@ -30,10 +30,6 @@ export function via(subject: string, { state, reason, message }: Verdict): Verdi
   return { state, reason, message: plain(`${subject}: ${message}`) };
 }
 
-export function unsupported(what: string): Verdict {
-  return stalled('Unsupported', `${what} is not supported yet`);
-}
-
 /** What to show for an error that stopped a pass. A stale write is no news: the next pass mends it. */
 export function refusedWrite(error: unknown): Verdict | undefined {
   return error === undefined || isStale(error) ? undefined : waiting('WriteRefused', messageOf(error));

@@ -89,10 +89,10 @@ test('a dry run asks nobody, and the API server takes what it prints', async () 
   const model = await startModel({ ...NO_AGENTS, cloud: { local: { allowRemoteCharms: true } } });
   await succeeds(model.kubectl(['apply', '-f', '-'], stdout));
   expect((await model.fetch('Application', 'edge')).spec.expose).toEqual({});
-  await model.until('Application', 'guest', 'Stalled', { message: /container/ });
+  await model.until('Application', 'guest', 'Reconciling', { message: /guest\/0: Machine guest-0-\w+: host / });
   await model.until('Application', 'web', 'Reconciling', { message: /web\/0/ });
 
-  writeFileSync(join(folder, 'mend.yaml'), 'applications: {edge: {expose: false}, guest: {to: [new]}}');
+  writeFileSync(join(folder, 'mend.yaml'), 'applications: {edge: {expose: false}}');
   await succeeds(model.billet(['deploy', folder, '--overlay', join(folder, 'mend.yaml')]));
   await eventually(() => expect(model.names('Unit')).toEqual(expect.arrayContaining(['edge-0', 'guest-0'])));
   expect((await model.fetch('Application', 'edge')).spec.expose).toBeUndefined();

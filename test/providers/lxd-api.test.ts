@@ -17,10 +17,9 @@ let host: LxdHost;
 
 beforeAll(async () => {
   host = await startLxdHost();
-  // These tests need an address and no more, and a whole boot costs seconds of CPU.
+  // These tests need an address and no more, and cloud-init costs seconds of CPU.
   await host.lxc('profile', 'create', 'bare');
-  const init = '/sbin/init --unit=sysinit.target systemd.wants=systemd-networkd.service cloud-init=disabled';
-  await host.lxc('profile', 'set', 'bare', `raw.lxc=lxc.init.cmd = ${init}`);
+  await host.lxc('profile', 'set', 'bare', 'raw.lxc=lxc.init.cmd = /sbin/init cloud-init=disabled');
 });
 afterAll(() => host?.stop());
 

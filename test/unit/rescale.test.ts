@@ -41,11 +41,7 @@ test('add-unit --to makes the operator add units just there, and remove none', (
   const to = fc.array(fc.constantFrom('x', 'y', 'a', 'lxd:a', 'lxd:'), { minLength: 1, maxLength: 3 });
   fc.assert(
     fc.property(settled, to, fc.nat(2), ({ units, layout }, machines, more) => {
-      const { replicas, placement } = withMoreUnits(
-        layout,
-        machines.length + more,
-        machines.map(placementAt),
-      );
+      const { replicas, placement } = withMoreUnits(layout, machines.length + more, machines.map(placementAt));
       const { remove, add } = planScale(units, replicas, placement);
       expect(remove).toEqual([]);
       expect(add.toSorted()).toEqual([...machines, ...Array(more)].toSorted());

@@ -18,7 +18,7 @@ export function wantedByUnit(world: World, situation: Situation, unit: Unit): Ru
   const spec = applications.get(applicationKeyOf(unit))?.spec;
   if (!spec?.expose) return spec && [];
   const { report, presence } = agentOf(world, situation);
-  const cloud = clouds.get(situation.cloudKey)?.spec;
+  const cloud = clouds.get(situation.homeCloudKey)?.spec;
   // A restore drops status, and with it the ports.
   const isUntold = !report && presence === 'expected' && !unit.status.ports;
   if (isUntold || !cloud || resolutionFor(world, situation, applicationOf(unit)).problem) return undefined;

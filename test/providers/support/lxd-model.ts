@@ -1,9 +1,11 @@
-import { onTestFinished } from 'vitest';
-import { cloud, secret } from '../../support/manifests.js';
-import { type ModelOptions, startModel } from '../../support/model.js';
+import { expect, onTestFinished, vi } from 'vitest';
+import { conditionOf } from '../../../src/api/resource.js';
+import { charmFiles, charmFrom, cloud, secret } from '../../support/manifests.js';
+import { type Model, type ModelOptions, startModel } from '../../support/model.js';
 import { IMAGE, type LxdHost } from './lxd-host.js';
 
 export const BASE = 'debian@12';
+export const HOOK_LOG = '/root/hooks.log';
 
 /** What a Cloud's `lxd` needs to make Debian containers on `host`. */
 export function lxdSettings({ endpoint, serverCertificate }: LxdHost) {
@@ -35,4 +37,20 @@ export async function startLxdModel(host: LxdHost, options: ModelOptions = {}) {
     return listed.split('\n').filter(Boolean);
   };
   return Object.assign(model, { containers });
+}
+
+/** As `eventually`, for what takes whole boots and asks a program each time. The deadline only bounds a hang. */
+export function patiently<T>(check: () => T | Promise<T>) {
+  return vi.waitFor(check, { timeout: 500_000, interval: 250 });
+}
+
+/** Waits for an object to be Ready, however many boots that takes. */
+export async function booted(model: Model, kind: string, name: string) {
+  await patiently(() => expect(conditionOf(model.get(kind, name), 'Ready')).toMatchObject({ status: 'True' }));
+  return model.ready(kind, name);
+}
+
+/** A Charm whose hooks run in a container, and so log to `HOOK_LOG` there. */
+export function remoteCharm(name: string, hooks: Record<string, string> = {}, metadata = '') {
+  return charmFrom({ files: charmFiles(HOOK_LOG, hooks, { 'metadata.yaml': `name: ${name}\n${metadata}` }) }, name);
 }
