@@ -203,12 +203,173 @@ spec:
                   x-kubernetes-preserve-unknown-fields: true
                 azure:
                   type: object
-                  description: "Azure virtual machines. Not supported yet: setting it stalls the object."
-                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    subscriptionId:
+                      type: string
+                      maxLength: 512
+                      pattern: ^([-0-9a-fA-F]{36})$
+                      description: The id of the subscription.
+                    resourceGroup:
+                      type: string
+                      maxLength: 512
+                      pattern: ^([-A-Za-z0-9_.()]*[-A-Za-z0-9_()])$
+                      description: An existing resource group, which gets all that billet makes.
+                    location:
+                      type: string
+                      maxLength: 512
+                      pattern: ^([a-z0-9]+)$
+                      description: The region, such as westeurope.
+                    virtualNetwork:
+                      type: string
+                      maxLength: 512
+                      pattern: ^((\/subscriptions\/[-0-9a-fA-F]{36}\/resource[Gg]roups\/[-A-Za-z0-9_.()]*[-A-Za-z0-9_()]\/providers\/Microsoft\.Network\/virtualNetworks\/)?[-A-Za-z0-9_.()]*[-A-Za-z0-9_()])$
+                      description: "An existing virtual network in that region: its name if it is in the resource group, or else its resource id."
+                    publicAddresses:
+                      default: false
+                      description: Gives each new instance a public IPv4 address.
+                      type: boolean
+                    diskType:
+                      default: StandardSSD_LRS
+                      description: The storage of the root disk.
+                      type: string
+                      enum:
+                        - Standard_LRS
+                        - StandardSSD_LRS
+                        - StandardSSD_ZRS
+                        - Premium_LRS
+                        - Premium_ZRS
+                    images:
+                      maxItems: 64
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          base:
+                            type: string
+                            maxLength: 63
+                            pattern: ^[a-z][a-z0-9-]*@[0-9a-z.]+$
+                            description: The operating system, such as ubuntu@24.04.
+                          arch:
+                            default: amd64
+                            description: The CPU architecture.
+                            type: string
+                            enum:
+                              - amd64
+                              - arm64
+                              - ppc64el
+                              - s390x
+                              - riscv64
+                          image:
+                            type: string
+                            maxLength: 512
+                            pattern: "^(\\/[^ ]+|[^:/ ]+:[^: ]+:[^: ]+:[^: ]+)$"
+                            description: publisher:offer:sku:version, or the id of an image. Generation 2.
+                        required:
+                          - base
+                          - image
+                        description: The image for one base and architecture. It must run cloud-init.
+                      description: Images to use in place of those that billet would find.
+                      x-kubernetes-list-type: map
+                      x-kubernetes-list-map-keys:
+                        - base
+                        - arch
+                    endpoints:
+                      type: object
+                      properties:
+                        resourceManager:
+                          type: string
+                          maxLength: 512
+                          pattern: ^(https:\/\/[^/?#@ ]+\/?)$
+                          description: Such as https://management.usgovcloudapi.net.
+                        login:
+                          type: string
+                          maxLength: 512
+                          pattern: ^(https:\/\/[^/?#@ ]+\/?)$
+                          description: Such as https://login.microsoftonline.us.
+                        caCertificate:
+                          type: string
+                          maxLength: 16384
+                          description: The CA to trust for both, in PEM. By default, public CAs.
+                      required:
+                        - resourceManager
+                        - login
+                      description: For a cloud other than global Azure.
+                  required:
+                    - subscriptionId
+                    - resourceGroup
+                    - location
+                    - virtualNetwork
+                  description: Azure virtual machines.
                 openstack:
                   type: object
-                  description: "OpenStack Nova. Not supported yet: setting it stalls the object."
-                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    cloud:
+                      type: string
+                      minLength: 1
+                      maxLength: 255
+                      description: Which entry of clouds.yaml to use, if it has several.
+                    region:
+                      type: string
+                      minLength: 1
+                      maxLength: 255
+                      description: By default, the region_name in clouds.yaml.
+                    network:
+                      type: string
+                      minLength: 1
+                      maxLength: 255
+                      description: The name or id of an existing network, which instances join.
+                    externalNetwork:
+                      type: string
+                      minLength: 1
+                      maxLength: 255
+                      description: The name or id of a network from which each new instance gets a floating IP.
+                    rootVolume:
+                      type: object
+                      properties:
+                        type:
+                          type: string
+                          minLength: 1
+                          maxLength: 255
+                          description: A Cinder volume type. By default, the site's.
+                      description: Boots from a new volume in place of the flavor's disk. A flavor with no disk always does.
+                    images:
+                      maxItems: 64
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          base:
+                            type: string
+                            maxLength: 63
+                            pattern: ^[a-z][a-z0-9-]*@[0-9a-z.]+$
+                            description: The operating system, such as ubuntu@24.04.
+                          arch:
+                            default: amd64
+                            description: The CPU architecture.
+                            type: string
+                            enum:
+                              - amd64
+                              - arm64
+                              - ppc64el
+                              - s390x
+                              - riscv64
+                          image:
+                            type: string
+                            minLength: 1
+                            maxLength: 255
+                            description: The name or id of an image in Glance.
+                        required:
+                          - base
+                          - image
+                        description: The image for one base and architecture. It must run cloud-init.
+                      description: Images to use in place of those that billet would find.
+                      x-kubernetes-list-type: map
+                      x-kubernetes-list-map-keys:
+                        - base
+                        - arch
+                  required:
+                    - network
+                  description: OpenStack Nova servers.
                 maas:
                   type: object
                   properties:

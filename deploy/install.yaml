@@ -897,10 +897,110 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               azure:
-                description: 'Azure virtual machines. Not supported yet: setting it
-                  stalls the object.'
+                description: Azure virtual machines.
+                properties:
+                  diskType:
+                    default: StandardSSD_LRS
+                    description: The storage of the root disk.
+                    enum:
+                    - Standard_LRS
+                    - StandardSSD_LRS
+                    - StandardSSD_ZRS
+                    - Premium_LRS
+                    - Premium_ZRS
+                    type: string
+                  endpoints:
+                    description: For a cloud other than global Azure.
+                    properties:
+                      caCertificate:
+                        description: The CA to trust for both, in PEM. By default,
+                          public CAs.
+                        maxLength: 16384
+                        type: string
+                      login:
+                        description: Such as https://login.microsoftonline.us.
+                        maxLength: 512
+                        pattern: ^(https:\/\/[^/?#@ ]+\/?)$
+                        type: string
+                      resourceManager:
+                        description: Such as https://management.usgovcloudapi.net.
+                        maxLength: 512
+                        pattern: ^(https:\/\/[^/?#@ ]+\/?)$
+                        type: string
+                    required:
+                    - resourceManager
+                    - login
+                    type: object
+                  images:
+                    description: Images to use in place of those that billet would
+                      find.
+                    items:
+                      description: The image for one base and architecture. It must
+                        run cloud-init.
+                      properties:
+                        arch:
+                          default: amd64
+                          description: The CPU architecture.
+                          enum:
+                          - amd64
+                          - arm64
+                          - ppc64el
+                          - s390x
+                          - riscv64
+                          type: string
+                        base:
+                          description: The operating system, such as ubuntu@24.04.
+                          maxLength: 63
+                          pattern: ^[a-z][a-z0-9-]*@[0-9a-z.]+$
+                          type: string
+                        image:
+                          description: publisher:offer:sku:version, or the id of an
+                            image. Generation 2.
+                          maxLength: 512
+                          pattern: '^(\/[^ ]+|[^:/ ]+:[^: ]+:[^: ]+:[^: ]+)$'
+                          type: string
+                      required:
+                      - base
+                      - image
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - base
+                    - arch
+                    x-kubernetes-list-type: map
+                  location:
+                    description: The region, such as westeurope.
+                    maxLength: 512
+                    pattern: ^([a-z0-9]+)$
+                    type: string
+                  publicAddresses:
+                    default: false
+                    description: Gives each new instance a public IPv4 address.
+                    type: boolean
+                  resourceGroup:
+                    description: An existing resource group, which gets all that billet
+                      makes.
+                    maxLength: 512
+                    pattern: ^([-A-Za-z0-9_.()]*[-A-Za-z0-9_()])$
+                    type: string
+                  subscriptionId:
+                    description: The id of the subscription.
+                    maxLength: 512
+                    pattern: ^([-0-9a-fA-F]{36})$
+                    type: string
+                  virtualNetwork:
+                    description: 'An existing virtual network in that region: its
+                      name if it is in the resource group, or else its resource id.'
+                    maxLength: 512
+                    pattern: ^((\/subscriptions\/[-0-9a-fA-F]{36}\/resource[Gg]roups\/[-A-Za-z0-9_.()]*[-A-Za-z0-9_()]\/providers\/Microsoft\.Network\/virtualNetworks\/)?[-A-Za-z0-9_.()]*[-A-Za-z0-9_()])$
+                    type: string
+                required:
+                - subscriptionId
+                - resourceGroup
+                - location
+                - virtualNetwork
                 type: object
-                x-kubernetes-preserve-unknown-fields: true
               bootScript:
                 description: Runs on each new instance before the agent. If it fails,
                   so does provisioning, with its stderr.
@@ -1173,10 +1273,80 @@ spec:
                     or set allowPlainHttp
                   rule: self.allowPlainHttp || self.endpoint.startsWith('https://')
               openstack:
-                description: 'OpenStack Nova. Not supported yet: setting it stalls
-                  the object.'
+                description: OpenStack Nova servers.
+                properties:
+                  cloud:
+                    description: Which entry of clouds.yaml to use, if it has several.
+                    maxLength: 255
+                    minLength: 1
+                    type: string
+                  externalNetwork:
+                    description: The name or id of a network from which each new instance
+                      gets a floating IP.
+                    maxLength: 255
+                    minLength: 1
+                    type: string
+                  images:
+                    description: Images to use in place of those that billet would
+                      find.
+                    items:
+                      description: The image for one base and architecture. It must
+                        run cloud-init.
+                      properties:
+                        arch:
+                          default: amd64
+                          description: The CPU architecture.
+                          enum:
+                          - amd64
+                          - arm64
+                          - ppc64el
+                          - s390x
+                          - riscv64
+                          type: string
+                        base:
+                          description: The operating system, such as ubuntu@24.04.
+                          maxLength: 63
+                          pattern: ^[a-z][a-z0-9-]*@[0-9a-z.]+$
+                          type: string
+                        image:
+                          description: The name or id of an image in Glance.
+                          maxLength: 255
+                          minLength: 1
+                          type: string
+                      required:
+                      - base
+                      - image
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - base
+                    - arch
+                    x-kubernetes-list-type: map
+                  network:
+                    description: The name or id of an existing network, which instances
+                      join.
+                    maxLength: 255
+                    minLength: 1
+                    type: string
+                  region:
+                    description: By default, the region_name in clouds.yaml.
+                    maxLength: 255
+                    minLength: 1
+                    type: string
+                  rootVolume:
+                    description: Boots from a new volume in place of the flavor's
+                      disk. A flavor with no disk always does.
+                    properties:
+                      type:
+                        description: A Cinder volume type. By default, the site's.
+                        maxLength: 255
+                        minLength: 1
+                        type: string
+                    type: object
+                required:
+                - network
                 type: object
-                x-kubernetes-preserve-unknown-fields: true
               spaces:
                 description: The network spaces that constraints may ask for.
                 items:

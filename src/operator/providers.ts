@@ -39,6 +39,13 @@ export function providerFactory({
       return import('../providers/maas/provider.js').then((m) => m.maasProvider({ ...context, settings: maas }));
     const { lxd } = spec;
     if (lxd) return import('../providers/lxd/remote.js').then((m) => m.lxdProvider({ ...context, settings: lxd }));
+    const { azure, openstack } = spec;
+    if (azure)
+      return import('../providers/azure/provider.js').then((m) => m.azureProvider({ ...context, settings: azure }));
+    if (openstack)
+      return import('../providers/openstack/provider.js').then((m) =>
+        m.openstackProvider({ ...context, settings: openstack }),
+      );
     if (!spec.local) return { reason: 'Unsupported', message: `the ${providerOf(spec)} provider is not supported yet` };
     if (memory) return memoryProvider(memory, owner, credentials);
     if (local) return localProvider(local, owner, spec.local);

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
+import { NO_EFFECT } from '../../../src/api/expose.js';
 import { conditionOf } from '../../../src/api/resource.js';
 import { type ModelEvent, watchModel } from '../../../src/index.js';
 import { application, machine, secret } from '../../support/manifests.js';
@@ -60,6 +61,30 @@ export function modelStories(subject: CloudUnderTest) {
     await reach(model, 'Application', 'web', 'Ready');
     expect(model.machineOf('web-7').status).toMatchObject({ handledRetry: '1', lastFailure: { message: cause } });
     expect(await cloud.instances()).toHaveLength(12);
+    await model.delete('Application', 'web');
+    await expectNothingLeft(model, cloud);
+  });
+
+  test('expose opens the ports that a unit has opened and closes them, or says that there is no firewall', async () => {
+    const { model, cloud } = await startOnFake(subject, everywhere);
+    await model.apply(application('web'));
+    await reach(model, 'Application', 'web', 'Ready');
+    const { id } = model.machineOf('web-0').status.instance;
+    const expose = (value: object | null) => model.patch('Application', 'web', { spec: { expose: value } });
+    if (!subject.hasFirewall) {
+      await expose({});
+      await model.until('Application', 'web', 'Ready', { message: NO_EFFECT });
+      return;
+    }
+    expect(await cloud.ingress!(id)).toEqual([]);
+    for (const cidr of ['192.0.2.0/24', '198.51.100.0/24', undefined]) {
+      await expose(cidr ? { cidrs: [cidr] } : null);
+      await model.ready('Application', 'web');
+      const rules = cidr ? [{ protocol: 'tcp', ports: { from: 8080, to: 8080 }, cidr }] : [];
+      await eventually(async () => expect(await cloud.ingress!(id)).toEqual(rules));
+    }
+    await expose({});
+    await eventually(async () => expect(await cloud.ingress!(id)).not.toEqual([]));
     await model.delete('Application', 'web');
     await expectNothingLeft(model, cloud);
   });

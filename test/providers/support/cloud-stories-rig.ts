@@ -22,6 +22,7 @@ export interface CloudUnderTest {
 }
 
 export const OWNER: Owner = { namespace: 'stories', cloud: 'default' };
+export const INSTALLATION = '0123456789abcdef';
 export const NO_NEEDS: Needs = { constraints: {}, spaces: [], excludedSpaces: [] };
 export const signal = new AbortController().signal;
 
@@ -32,7 +33,12 @@ export async function connect(
   owner = OWNER,
   allowNetworks = LOOPBACK_NETWORKS,
 ) {
-  const provider = await providerFactory({ allowNetworks })({ owner, spec: CloudSpec.parse(spec), credentials });
+  const provider = await providerFactory({ allowNetworks })({
+    owner,
+    installation: INSTALLATION,
+    spec: CloudSpec.parse(spec),
+    credentials,
+  });
   if ('reason' in provider) throw new Error(provider.message);
   return provider;
 }
