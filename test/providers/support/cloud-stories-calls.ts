@@ -1,28 +1,10 @@
 import { expect, test } from 'vitest';
 import type { IngressRule } from '../../../src/providers/provider.js';
-import { eventually } from '../../support/wait.js';
-import { type CloudUnderTest, connect, launchOf, NO_NEEDS, signal } from './cloud-stories-rig.js';
-import { SETTLE_MS } from './fake-cloud.js';
+import { type CloudUnderTest, signal, startByHand } from './cloud-stories-rig.js';
 
-/** What is best seen call by call, on a clock that moves only when told to. */
+/** What is best seen call by call. */
 export function callStories(subject: CloudUnderTest) {
-  async function begin() {
-    let time = 0;
-    const cloud = await subject.start({ now: () => time });
-    const provider = await connect(cloud.spec(), cloud.credentials());
-    const [candidate] = await provider.plan(NO_NEEDS, signal);
-    const settle = () => void (time += SETTLE_MS);
-    const create = () => provider.ensure(launchOf(candidate!), signal);
-    const run = async () => {
-      const instance = await create();
-      await eventually(async () => {
-        settle();
-        expect(await provider.observe([instance], signal)).toMatchObject([{ state: 'running' }]);
-      });
-      return instance;
-    };
-    return { cloud, provider, settle, create, run };
-  }
+  const begin = () => startByHand(subject.start);
 
   test('the first poll after an instance has failed gives the cause', async () => {
     const { cloud, provider, settle, create } = await begin();

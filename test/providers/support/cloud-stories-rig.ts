@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { expect } from 'vitest';
 import { CloudSpec } from '../../../src/api/cloud.js';
 import { API_VERSION } from '../../../src/api/names.js';
 import { LOOPBACK_NETWORKS } from '../../../src/artifacts/network-guard.js';
@@ -6,7 +7,8 @@ import { providerFactory } from '../../../src/operator/providers.js';
 import type { Candidate, Launch, Needs, Owner } from '../../../src/providers/provider.js';
 import { charmFrom, secret } from '../../support/manifests.js';
 import { type ModelOptions, startModel } from '../../support/model.js';
-import type { FakeCloud, FakeOptions } from './fake-cloud.js';
+import { eventually } from '../../support/wait.js';
+import { type FakeCloud, type FakeOptions, SETTLE_MS } from './fake-cloud.js';
 
 export interface CloudUnderTest {
   /** A new, empty account that lasts until the test ends. It has room for fifteen machines. */
@@ -45,6 +47,26 @@ export async function connect(
 
 export function launchOf(candidate: Candidate, machine = 'box'): Launch {
   return { key: randomBytes(8).toString('hex'), machine, candidate, agentConfig: '{}', userData: '#!/bin/sh\n' };
+}
+
+/** A provider with no operator, on a new fake whose clock moves only when told to. */
+export async function startByHand<Cloud extends FakeCloud>(start: (options: FakeOptions) => Promise<Cloud>) {
+  let time = 0;
+  const cloud = await start({ now: () => time });
+  const provider = await connect(cloud.spec(), cloud.credentials());
+  const candidate = (await provider.plan(NO_NEEDS, signal))[0]!;
+  const settle = () => void (time += SETTLE_MS);
+  const create = () => provider.ensure(launchOf(candidate), signal);
+  const run = async () => {
+    const instance = await create();
+    return eventually(async () => {
+      settle();
+      const [seen] = await provider.observe([instance], signal);
+      expect(seen).toMatchObject({ state: 'running' });
+      return seen!;
+    });
+  };
+  return { cloud, provider, candidate, settle, create, run };
 }
 
 /** The Cloud `default`, and its Secret `login`. */
