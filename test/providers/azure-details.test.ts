@@ -38,7 +38,9 @@ test('constraints lead to the smallest ordinary size, a base to its image, and a
     size: 'Standard_NC6s_v3',
     image: '/communityGalleries/g/images/i',
   });
-  expect(await first({ spaces: [{ name: 'db', subnets: ['10.2.0.0/16'] }] })).toMatchObject({ subnet: `${NETWORK}/subnets/db` });
+  expect(await first({ spaces: [{ name: 'db', subnets: ['10.2.0.0/16'] }] })).toMatchObject({
+    subnet: `${NETWORK}/subnets/db`,
+  });
   expect((await plan({ constraints: { cores: 4 } })).map(({ zone }) => zone)).toEqual(['1', '2']);
   await expect(plan({ constraints: { cores: 6 } })).rejects.toMatchObject({ kind: 'invalid' });
   await expect(plan({ base: 'gentoo@1' })).rejects.toThrow('no image is known for gentoo@1 on amd64');
@@ -47,8 +49,12 @@ test('constraints lead to the smallest ordinary size, a base to its image, and a
 test('a mistaken resource group, location or network is named', async () => {
   const { cloud } = await begin();
   const on = (change: object) => connect({ azure: { ...cloud.spec().azure, ...change } }, cloud.credentials());
-  await expect((await on({ resourceGroup: 'Nope' })).account(signal)).rejects.toThrow("Resource group 'Nope' could not be found");
-  await expect((await on({ location: 'mars' })).plan(NO_NEEDS, signal)).rejects.toThrow('no VM size in the location "mars"');
+  await expect((await on({ resourceGroup: 'Nope' })).account(signal)).rejects.toThrow(
+    "Resource group 'Nope' could not be found",
+  );
+  await expect((await on({ location: 'mars' })).plan(NO_NEEDS, signal)).rejects.toThrow(
+    'no VM size in the location "mars"',
+  );
   await expect((await on({ virtualNetwork: 'nope' })).plan(NO_NEEDS, signal)).rejects.toMatchObject({
     kind: 'invalid',
     message: expect.stringContaining('virtualNetworks/nope'),
@@ -153,7 +159,14 @@ test("the operator's workload identity serves only where it is allowed, and is r
   const env = { AZURE_TENANT_ID: TENANT, AZURE_CLIENT_ID: CLIENT, AZURE_FEDERATED_TOKEN_FILE: file };
   const settings = AzureSettings.parse(cloud.spec().azure);
   const dialer = guardedDialer(LOOPBACK_NETWORKS);
-  const context = { owner: OWNER, installation: INSTALLATION, credentials: {}, dialer, settings, mayUseAmbientIdentity: true };
+  const context = {
+    owner: OWNER,
+    installation: INSTALLATION,
+    credentials: {},
+    dialer,
+    settings,
+    mayUseAmbientIdentity: true,
+  };
   const global = { ...context, settings: { ...settings, endpoints: undefined } };
   expect(() => identityOf({ ...global, mayUseAmbientIdentity: false }, env)).toThrow('not allowed in the namespace');
   expect(() => identityOf(context, env)).toThrow('as it sets "endpoints"');

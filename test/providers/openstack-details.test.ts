@@ -28,7 +28,10 @@ test('constraints lead to the smallest ordinary flavor, a base to its image, and
   });
   expect(await first({ constraints: { arch: 'arm64' } })).toMatchObject({ image: idOf('noble-arm') });
   expect(await first({ base: 'debian@12' })).toMatchObject({ image: idOf('Our Debian'), flavor: 'id-of-m1.medium' });
-  expect(await first({ constraints: { rootDisk: '100Gi' } })).toMatchObject({ flavor: 'id-of-v1.large', volumeGib: '100' });
+  expect(await first({ constraints: { rootDisk: '100Gi' } })).toMatchObject({
+    flavor: 'id-of-v1.large',
+    volumeGib: '100',
+  });
   expect(await first({ spaces: [{ name: 'db', subnets: ['10.2.0.0/16'] }] })).toMatchObject({ subnet: SUBNETS.db });
   await expect(first({ base: 'gentoo@1' })).rejects.toThrow('no image with os_distro=gentoo and os_version=1');
 });

@@ -31,7 +31,10 @@ test('an application credential is read the same with CRLF, a BOM, indentation o
 test("a password that looks like a number stays text, and a project is in its user's domain by default", () => {
   const auth = 'auth_url: "http://k/v3", username: me, password: 0123e4, project_name: fleet, user_domain_name: Corp';
   expect(read(`clouds: {site: {auth: {${auth}}}}`).auth).toEqual({
-    identity: { methods: ['password'], password: { user: { name: 'me', domain: { name: 'Corp' }, password: '0123e4' } } },
+    identity: {
+      methods: ['password'],
+      password: { user: { name: 'me', domain: { name: 'Corp' }, password: '0123e4' } },
+    },
     scope: { project: { name: 'fleet', domain: { name: 'Corp' } } },
   });
 });

@@ -15,7 +15,11 @@ test('a token is shared until shortly before it ends, and callers that are refus
   time = 3_400_000;
   expect((await keeper.grant(signal)).token).toBe('token-2');
 
-  const call = async ({ token }: { token: string }) => ({ status: token === 'token-2' ? 401 : 400, headers: {}, text: `bad ${token}` });
+  const call = async ({ token }: { token: string }) => ({
+    status: token === 'token-2' ? 401 : 400,
+    headers: {},
+    text: `bad ${token}`,
+  });
   const replies = await Promise.all([keeper.send(call, signal), keeper.send(call, signal)]);
   expect(replies).toMatchObject(Array(2).fill({ status: 400, text: 'bad [redacted]' }));
   expect(logins).toBe(3);

@@ -68,11 +68,10 @@ export class Catalogue {
     const zones = [...new Set(types.flatMap((type) => type.zones ?? []))].sort();
     const { rootDisk } = needs.constraints;
     const disk = rootDisk && { diskGib: String(Math.max(MIN_DISK_GIB, Math.ceil(toBytes(rootDisk) / GIB))) };
-    return choose({ types, zones, subnets }, needs)
-      .map(({ zone, type, subnet }) => {
-        const image = imageFor(this.settings.images, needs.base, type.arch);
-        return { zone, settings: { size: type.name, image, subnet: subnet?.id ?? '', ...disk } };
-      });
+    return choose({ types, zones, subnets }, needs).map(({ zone, type, subnet }) => {
+      const image = imageFor(this.settings.images, needs.base, type.arch);
+      return { zone, settings: { size: type.name, image, subnet: subnet?.id ?? '', ...disk } };
+    });
   }
 
   async #loadSizes(signal: AbortSignal): Promise<InstanceType[]> {

@@ -76,7 +76,11 @@ export class Api {
   ): Promise<T[]> {
     const name = path.split('/')[1]?.replaceAll('-', '_') ?? '';
     const Page = z.preprocess(
-      (page: Record<string, unknown> | undefined) => ({ items: page?.[name], links: page?.[`${name}_links`], next: page?.next }),
+      (page: Record<string, unknown> | undefined) => ({
+        items: page?.[name],
+        links: page?.[`${name}_links`],
+        next: page?.next,
+      }),
       z.object({ items: z.array(item), links: Links, next: z.string().optional() }),
     );
     const fields = new URLSearchParams(query);

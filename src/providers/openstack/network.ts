@@ -160,7 +160,8 @@ export class Network {
     const { project } = await this.api.identity(signal);
     const found = await this.api.list('network', `/${collection}`, { ...query, project_id: project }, item, signal);
     // A filter that the site does not know matches everything, and some of what is found here is deleted.
-    const matches = (each: T): boolean => ('name' in query ? each.name === query.name : each.description === query.description);
+    const matches = (each: T): boolean =>
+      'name' in query ? each.name === query.name : each.description === query.description;
     return found.filter(matches).sort((a, b) => a.id.localeCompare(b.id));
   }
 

@@ -10,6 +10,8 @@ import { eventually } from '../../support/wait.js';
 import { type CloudUnderTest, startOnFake } from './cloud-stories-rig.js';
 import type { FakeCloud } from './fake-cloud.js';
 
+/** Only bounds a hang: a dozen agents may be booting on a busy host. */
+const HANG_MS = 240_000;
 const everywhere = () => true;
 
 /** The stories that run through a real API server and operator. */
@@ -19,7 +21,7 @@ export function modelStories(subject: CloudUnderTest) {
     await model.apply(application('web'));
     await reach(model, 'Application', 'web', 'Ready');
     const [instance] = await cloud.instances();
-    await model.skipUntil(() =>
+    await skipUntil(model, () =>
       expect(model.machineOf('web-0').status.instance).toMatchObject({
         state: 'Running',
         id: instance!.id,
@@ -38,7 +40,7 @@ export function modelStories(subject: CloudUnderTest) {
     const cause = expect.stringMatching(subject.words.lateFailure);
     cloud.faults.failLate = (name) => name.startsWith('web-7-');
     await model.apply(application('web', { replicas: 12 }));
-    await eventually(() => expect(model.get('Application', 'web').status.readyReplicas).toBe(11), 300_000);
+    await eventually(() => expect(model.get('Application', 'web').status.readyReplicas).toBe(11), HANG_MS);
     await reach(model, 'Application', 'web', 'Stalled', { message: cause });
     await reach(model, 'Unit', 'web-7', 'Ready', { status: 'False', message: cause });
     const { metadata, status } = model.machineOf('web-7');
@@ -52,7 +54,7 @@ export function modelStories(subject: CloudUnderTest) {
       expect(JSON.stringify(last('unit', 'web-7'))).toEqual(cause);
       expect(JSON.stringify(last('application', 'web'))).toEqual(cause);
     });
-    await model.skipUntil(async () => expect(await cloud.instances()).toHaveLength(11));
+    await skipUntil(model, async () => expect(await cloud.instances()).toHaveLength(11));
     const zones = new Set((await cloud.instances()).map(({ zone }) => zone));
     expect([...zones], 'the zones in use').toEqual(expect.arrayContaining(subject.zones));
 
@@ -97,7 +99,7 @@ export function modelStories(subject: CloudUnderTest) {
     cloud.faults.failLate = everywhere;
     await model.apply(machine('bad'));
     await reach(model, 'Machine', 'bad', 'Stalled');
-    await model.skipUntil(async () => expect(await cloud.resources()).toEqual(before));
+    await skipUntil(model, async () => expect(await cloud.resources()).toEqual(before));
   });
 
   test('the reply to a create is lost and the operator is killed: one instance remains', async () => {
@@ -124,7 +126,7 @@ export function modelStories(subject: CloudUnderTest) {
     await eventually(() => expect(model.get('Machine', 'box').status.lastFailure?.reason).toBe('CloudUnavailable'));
     delete cloud.faults.loseReply;
     const { id } = await running(model, 'box');
-    await model.skipUntil(async () => expect(await cloud.instances()).toMatchObject([{ id }]));
+    await skipUntil(model, async () => expect(await cloud.instances()).toMatchObject([{ id }]));
   });
 
   test('partial lists, failed lists and revoked credentials destroy nothing, and a new Secret heals (S4)', async () => {
@@ -163,20 +165,18 @@ export function modelStories(subject: CloudUnderTest) {
     expect(model.history.versions('Machine').map(({ status }) => status.instance?.state)).not.toContain('Gone');
 
     await cloud.terminate({ id: model.get('Machine', 'joined').status.instance.id, key: '' });
-    await model.skipUntil(() => expect(model.get('Machine', 'joined').status.instance.state).toBe('Gone'));
+    await skipUntil(model, () => expect(model.get('Machine', 'joined').status.instance.state).toBe('Gone'));
   });
 
   test('a zone with no capacity is passed over, and nothing of the try is left', async () => {
-    const { model, cloud } = await startOnFake(subject);
+    const { model, cloud } = await startOnFake(subject, everywhere);
     for (const [fullZone, other] of [subject.zones, subject.zones.toReversed()]) {
       cloud.faults.fullZone = fullZone;
       await model.apply(machine('box', { constraints: { zones: subject.zones } }));
-      await model.skipUntil(() =>
-        expect(model.get('Machine', 'box').status.instance).toMatchObject({ state: 'Running', zone: other }),
-      );
+      await reach(model, 'Machine', 'box', 'Ready');
       expect(await cloud.instances()).toMatchObject([{ zone: other }]);
       await model.delete('Machine', 'box');
-      await model.skipUntil(() => expect(model.names('Machine')).toEqual([]));
+      await skipUntil(model, () => expect(model.names('Machine')).toEqual([]));
     }
     await expectNothingLeft(model, cloud);
   });
@@ -191,7 +191,7 @@ export function modelStories(subject: CloudUnderTest) {
       await model.quiet(300);
       const statuses = () => ['Machine', 'Unit', 'Application'].map((kind) => model.history.versions(kind).length);
       const written = statuses();
-      await model.skipUntil(() => expect(cloud.calls('create')).toBeGreaterThanOrEqual(3 * 12), 60_000);
+      await skipUntil(model, () => expect(cloud.calls('create')).toBeGreaterThanOrEqual(3 * 12), 60_000);
 
       const before = cloud.calls('create');
       for (let second = 0; second < 300; second += 15) await sleep(20, model.clock.skip(15_000));
@@ -213,14 +213,18 @@ export function modelStories(subject: CloudUnderTest) {
   });
 }
 
+function skipUntil<T>(model: Model, check: () => T | Promise<T>, stepMs = 500) {
+  return eventually(() => (model.clock.skip(stepMs), check()), HANG_MS);
+}
+
 function reach(model: Model, kind: string, name: string, type: string, expected: object = {}) {
-  return model.skipUntil(() =>
+  return skipUntil(model, () =>
     expect(conditionOf(model.get(kind, name), type)).toMatchObject({ status: 'True', ...expected }),
   );
 }
 
 function running(model: Model, name: string) {
-  return model.skipUntil(() => {
+  return skipUntil(model, () => {
     const { instance } = model.get('Machine', name).status;
     expect(instance?.state, `${name}: ${instance?.message}`).toBe('Running');
     return instance;
@@ -228,10 +232,10 @@ function running(model: Model, name: string) {
 }
 
 async function expectNothingLeft(model: Model, cloud: FakeCloud) {
-  await model.skipUntil(() => expect(model.names('Machine')).toEqual([]), 2000);
+  await skipUntil(model, () => expect(model.names('Machine')).toEqual([]), 2000);
   expect(await cloud.instances()).toEqual([]);
   await model.delete('Cloud', 'default');
-  await model.skipUntil(() => expect(model.names('Cloud')).toEqual([]), 2000);
+  await skipUntil(model, () => expect(model.names('Cloud')).toEqual([]), 2000);
   expect(await cloud.resources()).toEqual([]);
 }
 
@@ -243,7 +247,7 @@ async function passPolls(model: Model, count: number) {
     return counted.reduce((sum, { value }) => sum + value, 0);
   };
   const before = await polls();
-  await model.skipUntil(async () => expect(await polls()).toBeGreaterThanOrEqual(before + count), 5000);
+  await skipUntil(model, async () => expect(await polls()).toBeGreaterThanOrEqual(before + count), 5000);
 }
 
 /** The deltas of the model's watch stream, as they come. */

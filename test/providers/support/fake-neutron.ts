@@ -6,7 +6,13 @@ export const PROJECT = '6f70656e737461636b20342065766572';
 export const NETWORKS = { tenant: randomUUID(), public: randomUUID() };
 export const SUBNETS = { six: randomUUID(), apps: randomUUID(), db: randomUUID() };
 
-const NO_LIMIT = { protocol: null, port_range_min: null, port_range_max: null, remote_ip_prefix: null, remote_group_id: null };
+const NO_LIMIT = {
+  protocol: null,
+  port_range_min: null,
+  port_range_max: null,
+  remote_ip_prefix: null,
+  remote_group_id: null,
+};
 const MADE = ['ports', 'floatingips', 'security-groups', 'security-group-rules'];
 
 export function neutronError(status: number, type: string, message: string): FakeReply {
@@ -39,7 +45,9 @@ export class FakeNeutron {
   #addresses = 4;
 
   all(collection: string, where: Record<string, string> = {}) {
-    return this.#collections[collection]!.filter((each) => Object.entries(where).every(([name, value]) => each[name] === value));
+    return this.#collections[collection]!.filter((each) =>
+      Object.entries(where).every(([name, value]) => each[name] === value),
+    );
   }
 
   made() {
@@ -65,7 +73,10 @@ export class FakeNeutron {
     const { items, next } = pageOf(request, this.all(collection, where), pageSize);
     const name = collection.replaceAll('-', '_');
     const links = next && [{ rel: 'next', href: next.href }];
-    return { status: 200, body: { [name]: items.map((each) => this.#show(collection, each)), [`${name}_links`]: links } };
+    return {
+      status: 200,
+      body: { [name]: items.map((each) => this.#show(collection, each)), [`${name}_links`]: links },
+    };
   }
 
   create({ params: { collection = '' }, json }: FakeRequest): FakeReply {

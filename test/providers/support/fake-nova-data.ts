@@ -5,9 +5,25 @@ export const ZONES = ['az1', 'az2'];
 const links = (path: string) => [{ rel: 'bookmark', href: `http://127.0.0.1:1/${path}` }];
 
 function flavor(name: string, vcpus: number, ram: number, disk: number, extra_specs: Record<string, string> = {}) {
-  const fixed = { 'OS-FLV-DISABLED:disabled': false, 'OS-FLV-EXT-DATA:ephemeral': 0, 'os-flavor-access:is_public': true };
+  const fixed = {
+    'OS-FLV-DISABLED:disabled': false,
+    'OS-FLV-EXT-DATA:ephemeral': 0,
+    'os-flavor-access:is_public': true,
+  };
   const id = `id-of-${name}`;
-  return { ...fixed, id, name, vcpus, ram, disk, swap: '', rxtx_factor: 1, description: null, extra_specs, links: links(`flavors/${id}`) };
+  return {
+    ...fixed,
+    id,
+    name,
+    vcpus,
+    ram,
+    disk,
+    swap: '',
+    rxtx_factor: 1,
+    description: null,
+    extra_specs,
+    links: links(`flavors/${id}`),
+  };
 }
 
 export const FLAVORS = [
@@ -19,7 +35,16 @@ export const FLAVORS = [
 ];
 
 function image(name: string, created: string, properties: object) {
-  return { id: randomUUID(), name, status: 'active', created_at: `${created}T00:00:00Z`, min_disk: 0, min_ram: 0, virtual_size: null, ...properties };
+  return {
+    id: randomUUID(),
+    name,
+    status: 'active',
+    created_at: `${created}T00:00:00Z`,
+    min_disk: 0,
+    min_ram: 0,
+    virtual_size: null,
+    ...properties,
+  };
 }
 
 const noble = { os_distro: 'ubuntu', os_version: '24.04' };

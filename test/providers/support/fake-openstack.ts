@@ -4,7 +4,15 @@ import { isDeepStrictEqual } from 'node:util';
 import { stringify } from 'yaml';
 import type { IngressRule, InstanceRef } from '../../../src/providers/provider.js';
 import { TAGS } from '../../../src/providers/shared/ownership.js';
-import { type CallKind, FAKE_CA, FakeCloud, type FakeOptions, type FakeReply, type FakeRequest, Refusal } from './fake-cloud.js';
+import {
+  type CallKind,
+  FAKE_CA,
+  FakeCloud,
+  type FakeOptions,
+  type FakeReply,
+  type FakeRequest,
+  Refusal,
+} from './fake-cloud.js';
 import { FakeNeutron, pageOf, PROJECT } from './fake-neutron.js';
 import { fixedFields, FLAVORS, IMAGES, PLAIN_SERVER, ZONES } from './fake-nova-data.js';
 
@@ -59,7 +67,10 @@ export class FakeOpenStack extends FakeCloud {
       return this.#page(request, 'servers', tagged.reverse().map(show));
     });
     this.#api(`POST ${NOVA}/servers`, 'create', (request) => this.#create(request));
-    this.#api(`GET ${NOVA}/servers/:id`, 'other', (request) => ({ status: 200, body: { server: show(this.#server(request)) } }));
+    this.#api(`GET ${NOVA}/servers/:id`, 'other', (request) => ({
+      status: 200,
+      body: { server: show(this.#server(request)) },
+    }));
     this.#api(`POST ${NOVA}/servers/:id/action`, 'other', (request) => this.#reboot(request));
     this.#api(`DELETE ${NOVA}/servers/:id`, 'destroy', (request) => {
       const server = this.#server(request);
@@ -86,7 +97,10 @@ export class FakeOpenStack extends FakeCloud {
   }
 
   resources() {
-    const own = [...[...this.servers.keys()].map((id) => `servers/${id}`), ...[...this.#volumes].map((id) => `volumes/${id}`)];
+    const own = [
+      ...[...this.servers.keys()].map((id) => `servers/${id}`),
+      ...[...this.#volumes].map((id) => `volumes/${id}`),
+    ];
     return [...own, ...this.neutron.made()].sort();
   }
 
@@ -135,7 +149,11 @@ export class FakeOpenStack extends FakeCloud {
     return {
       throttled: { status: 429, body: `<html>${detail}</html>` },
       outage: novaError(500, 'computeFault', detail),
-      quota: novaError(403, 'forbidden', `Quota exceeded for cores: Requested 1, but already used 20 of 20 cores ${detail}`),
+      quota: novaError(
+        403,
+        'forbidden',
+        `Quota exceeded for cores: Requested 1, but already used 20 of 20 cores ${detail}`,
+      ),
       invalid: novaError(400, 'badRequest', detail),
     }[kind];
   }
@@ -152,7 +170,12 @@ export class FakeOpenStack extends FakeCloud {
   #logIn({ json: { auth } }: FakeRequest): FakeReply {
     const user = { name: 'deployer', domain: { name: 'Default' }, password: this.secret };
     const valid = [
-      { identity: { methods: ['application_credential'], application_credential: { id: CREDENTIAL, secret: this.secret } } },
+      {
+        identity: {
+          methods: ['application_credential'],
+          application_credential: { id: CREDENTIAL, secret: this.secret },
+        },
+      },
       { identity: { methods: ['password'], password: { user } }, scope: { project: { id: PROJECT } } },
     ];
     if (!valid.some((each) => isDeepStrictEqual(each, auth))) return UNAUTHORIZED;
@@ -178,7 +201,8 @@ export class FakeOpenStack extends FakeCloud {
   #images(request: FakeRequest): FakeReply {
     const filters = [...request.fields].filter(([name]) => !['sort', 'marker'].includes(name));
     const matching = IMAGES.filter((image: any) => filters.every(([name, value]) => image[name] === value));
-    if (request.fields.get('sort') === 'created_at:desc') matching.sort((a, b) => b.created_at.localeCompare(a.created_at));
+    if (request.fields.get('sort') === 'created_at:desc')
+      matching.sort((a, b) => b.created_at.localeCompare(a.created_at));
     const { items, next } = pageOf(request, matching, this.pageSize);
     return { status: 200, body: { images: items, next: next && `/v2/images${next.search}` } };
   }
@@ -208,7 +232,13 @@ export class FakeOpenStack extends FakeCloud {
       if (!server.fault) this.#build(server, port, userData);
     });
     const { id, links } = fixedFields(server.id, PROJECT);
-    const made = { id, links, 'OS-DCF:diskConfig': 'MANUAL', adminPass: 'unused', security_groups: [{ name: 'default' }] };
+    const made = {
+      id,
+      links,
+      'OS-DCF:diskConfig': 'MANUAL',
+      adminPass: 'unused',
+      security_groups: [{ name: 'default' }],
+    };
     return { status: 202, body: { server: made } };
   }
 
@@ -224,7 +254,11 @@ export class FakeOpenStack extends FakeCloud {
   #reboot(request: FakeRequest): FakeReply {
     const server = this.#server(request);
     if (request.json.reboot.type !== 'HARD' && server.status !== 'ACTIVE')
-      return novaError(409, 'conflictingRequest', `Cannot 'reboot' instance ${server.id} while it is in vm_state stopped`);
+      return novaError(
+        409,
+        'conflictingRequest',
+        `Cannot 'reboot' instance ${server.id} while it is in vm_state stopped`,
+      );
     server.status = 'HARD_REBOOT';
     this.later(() => (server.status = 'ACTIVE'));
     return { status: 202 };
