@@ -14,28 +14,34 @@ import {
   MACHINE_HEADER,
   MAX_MESSAGE_BYTES,
 } from '../protocol/link.js';
+import { Contacts } from './contacts.js';
 
 const SILENCE_MS = 30_000;
 
 /** Dials the gateway as this machine. */
 export class GatewayClient {
+  readonly contacts: Contacts;
   readonly #boot: BootConfig;
   readonly #options: https.RequestOptions & { headers: Record<string, string> };
 
-  constructor(boot: BootConfig, keyFile: string) {
+  constructor(boot: BootConfig, keyFile: string, bootFile?: string) {
     // On disk before it is first sent: the operator accepts one key for an instance, once.
     if (!existsSync(keyFile)) writeFileAtomic.sync(keyFile, randomBytes(32).toString('hex'), { mode: 0o600 });
     this.#boot = boot;
+    this.contacts = new Contacts(boot, (next) => {
+      if (bootFile !== undefined) writeFileAtomic.sync(bootFile, JSON.stringify(next), { mode: 0o600 });
+    });
     this.#options = {
-      ca: boot.caCertificate,
       servername: GATEWAY_SERVER_NAME,
       headers: { authorization: `Bearer ${readFileSync(keyFile, 'utf8')}`, [MACHINE_HEADER]: boot.machine },
     };
   }
 
   openLink(): WebSocket {
-    return new WebSocket(`wss://${this.#boot.gateway}${LINK_PATH}`, {
+    const { gateway, caCertificate: ca } = this.contacts.current;
+    return new WebSocket(`wss://${gateway}${LINK_PATH}`, {
       ...this.#options,
+      ca,
       headers: { ...this.#options.headers, [JOIN_TOKEN_HEADER]: this.#boot.joinToken },
       handshakeTimeout: SILENCE_MS,
       maxPayload: MAX_MESSAGE_BYTES,
@@ -43,8 +49,9 @@ export class GatewayClient {
   }
 
   async openArchive(sha256: string): Promise<IncomingMessage> {
-    const url = `https://${this.#boot.gateway}${CHARMS_PATH}${sha256}`;
-    const request = https.get(url, { ...this.#options, agent: false, timeout: SILENCE_MS });
+    const { gateway, caCertificate: ca } = this.contacts.current;
+    const url = `https://${gateway}${CHARMS_PATH}${sha256}`;
+    const request = https.get(url, { ...this.#options, ca, agent: false, timeout: SILENCE_MS });
     request.on('timeout', () => request.destroy(new Error('the gateway fell silent')));
     const [response] = (await once(request, 'response')) as [IncomingMessage];
     // From here on, whoever reads the response gets the error.

@@ -2,7 +2,7 @@ import WebSocket from 'ws';
 import type { BoardUpdate } from '../protocol/board.js';
 import type { Goal } from '../protocol/goal.js';
 import type { QuestionMessage } from '../protocol/history.js';
-import { MISSED_PINGS, PING_MS } from '../protocol/link.js';
+import { type Contact, MISSED_PINGS, PING_MS } from '../protocol/link.js';
 import type { LxdAnswer, LxdCall } from '../protocol/lxd.js';
 import { ToAgent, type ToOperator } from '../protocol/messages.js';
 import type { Report } from '../protocol/report.js';
@@ -60,6 +60,7 @@ export class Link implements Operator {
     socket.on('message', (data: Buffer) => {
       const message = ToAgent.safeParse(JSON.parse(data.toString()));
       if (!message.success) return this.journal.log('ERROR', `unreadable message: ${message.error.message}`);
+      if (message.data.type === 'contact') return this.#learn(message.data.contact);
       [missed, this.#failures, this.#lastError] = [0, 0, ''];
       this.#receive(message.data, socket, handlers);
     });
@@ -70,6 +71,7 @@ export class Link implements Operator {
     socket.on('close', () => {
       clearInterval(watchdog);
       this.#lastSent = '';
+      this.gateway.contacts.turn();
       handlers.onClose();
       for (const settle of this.#awaited.values()) settle();
       const limit = this.#lastError.endsWith(' 401') ? MAX_REFUSED_RETRY_MS : MAX_RETRY_MS;
@@ -102,7 +104,7 @@ export class Link implements Operator {
     return replies[request.ask].parse(message.reply ?? {}) as Reply<Asked['ask']>;
   }
 
-  #receive(message: ToAgent, socket: WebSocket, handlers: LinkHandlers): void {
+  #receive(message: Exclude<ToAgent, { type: 'contact' }>, socket: WebSocket, handlers: LinkHandlers): void {
     switch (message.type) {
       case 'goal':
         this.#onHeard();
@@ -119,6 +121,14 @@ export class Link implements Operator {
           );
       case 'question':
         return void this.#answer(socket, message);
+    }
+  }
+
+  #learn(contact: Contact): void {
+    try {
+      this.gateway.contacts.learn(contact);
+    } catch (error) {
+      this.journal.log('ERROR', `cannot store the gateway's address: ${(error as Error).message}`);
     }
   }
 

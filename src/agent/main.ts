@@ -37,7 +37,7 @@ async function main(): Promise<void> {
   mkdirSync(layout.run, { mode: 0o700 });
 
   const journal = new Journal(layout);
-  const gateway = new GatewayClient(boot, layout.key);
+  const gateway = new GatewayClient(boot, layout.key, layout.bootConfig);
   const link = new Link(gateway, journal);
   const isLocal = values.address !== undefined;
   const bootId = values['boot-id'] ?? kernelBootId();

@@ -6,15 +6,21 @@ import { collectDefaultMetrics, Registry } from 'prom-client';
 import { AgentPrograms } from '../artifacts/agent-programs.js';
 import { LOOPBACK_NETWORKS } from '../artifacts/network-guard.js';
 import { Metrics } from '../controllers/metrics.js';
+import { Client } from '../kube/client.js';
 import { Connection, type ConnectionOptions } from '../kube/connection.js';
-import { isWildcard, parseAddress } from '../operator/address.js';
-import { serveMetrics } from '../operator/metrics-server.js';
+import { hasCode, messageOf } from '../kube/errors.js';
+import { namespaceKind } from '../kube/objects.js';
+import { type Address, isWildcard, parseAddress } from '../operator/address.js';
+import { serveMonitoring } from '../operator/monitoring.js';
 import { runOperator } from '../operator/operator.js';
 import { AGENT_FILE } from '../operator/package-files.js';
 import { providerFactory } from '../operator/providers.js';
 import { LocalHost } from '../providers/local/host.js';
 import { MemoryCloud } from '../providers/memory/cloud.js';
+import { parseLength } from './duration.js';
 import { stopSignal } from './signals.js';
+
+const SELECTOR_CHECK_MS = 3000;
 
 export interface OperatorFlags extends ConnectionOptions {
   listen: string;
@@ -22,12 +28,17 @@ export interface OperatorFlags extends ConnectionOptions {
   localDir?: string;
   runtimesDir?: string;
   leaderElect: boolean;
+  leaseDuration: string;
+  peerAddress?: string;
+  certificateLifetime: string;
   systemNamespace: string;
+  namespaceSelector?: string;
   watchNamespaces?: string[];
   allowNetworks?: string[];
   ambientIdentityNamespaces?: string[];
   charmhubUrl?: string;
   metricsListen?: string;
+  healthListen?: string;
   memoryProvider?: boolean;
   logLevel: string;
 }
@@ -35,7 +46,10 @@ export interface OperatorFlags extends ConnectionOptions {
 export async function operator(flags: OperatorFlags): Promise<void> {
   const stop = stopSignal();
   const listen = parseAddress(flags.listen);
-  const advertise = flags.advertiseAddress === undefined ? undefined : parseAddress(flags.advertiseAddress);
+  const advertise = optionalAddress(flags.advertiseAddress);
+  const peer = peerAddress(flags);
+  const leaseMs = lengthBetween(flags.leaseDuration, '--lease-duration', '1s', '1m');
+  const certificateMs = lengthBetween(flags.certificateLifetime, '--certificate-lifetime', '1s', '87600h');
   if (isWildcard(advertise ?? listen) && flags.localDir === undefined) {
     throw new Error(
       `agents cannot dial ${(advertise ?? listen).host}; give --advertise-address, an address that they can reach`,
@@ -44,16 +58,21 @@ export async function operator(flags: OperatorFlags): Promise<void> {
   if (flags.memoryProvider && flags.localDir !== undefined)
     throw new Error('give --memory-provider or --local-dir, not both');
   const connection = await Connection.open(flags);
+  await checkSelector(connection, flags.namespaceSelector);
   const local =
     flags.localDir === undefined ? undefined : new LocalHost({ folder: flags.localDir, agentFile: AGENT_FILE });
   const memory = flags.memoryProvider ? new MemoryCloud({ now: () => performance.now() }) : undefined;
 
   const allowNetworks = flags.allowNetworks ?? (local ? LOOPBACK_NETWORKS : []);
   const registry = new Registry();
-  if (flags.metricsListen !== undefined) {
-    collectDefaultMetrics({ register: registry });
-    (await serveMetrics(registry, parseAddress(flags.metricsListen))).unref();
-  }
+  if (flags.metricsListen !== undefined) collectDefaultMetrics({ register: registry });
+  let problem: string | undefined = 'starting; the log says what it waits for';
+  await serveMonitoring({
+    metrics: optionalAddress(flags.metricsListen),
+    health: optionalAddress(flags.healthListen),
+    registry,
+    unready: () => (stop.aborted ? 'stopping' : problem),
+  });
   const cacheFolder = local ? join(local.folder, 'charms') : mkdtempSync(join(tmpdir(), 'billet-charms-'));
   try {
     await runOperator(
@@ -61,6 +80,10 @@ export async function operator(flags: OperatorFlags): Promise<void> {
         connection,
         listen,
         advertise,
+        peer,
+        leaseMs,
+        certificateMs,
+        namespaceSelector: flags.namespaceSelector,
         systemNamespace: flags.systemNamespace,
         namespaces: flags.watchNamespaces,
         leaderElect: flags.leaderElect,
@@ -75,6 +98,7 @@ export async function operator(flags: OperatorFlags): Promise<void> {
           ambientIdentityNamespaces: flags.ambientIdentityNamespaces,
         }),
         metrics: new Metrics(registry),
+        onReadiness: (given) => (problem = given),
         log: pino({ level: flags.logLevel }),
       },
       stop,
@@ -82,4 +106,32 @@ export async function operator(flags: OperatorFlags): Promise<void> {
   } finally {
     if (!local) rmSync(cacheFolder, { recursive: true, force: true });
   }
+}
+
+function optionalAddress(text: string | undefined): Address | undefined {
+  return text === undefined ? undefined : parseAddress(text);
+}
+
+function peerAddress({ peerAddress: text, leaderElect }: OperatorFlags): Address | undefined {
+  const peer = optionalAddress(text);
+  if (peer && !leaderElect) throw new Error('give --peer-address or --no-leader-elect, not both');
+  if (peer && (isWildcard(peer) || peer.port === 0))
+    throw new Error(`other replicas cannot dial --peer-address ${text}; give this one's own address, and its port`);
+  return peer;
+}
+
+function lengthBetween(text: string, flag: string, least: string, most: string): number {
+  const ms = parseLength(text, flag);
+  if (ms >= parseLength(least, flag) && ms <= parseLength(most, flag)) return ms;
+  throw new Error(`${flag} ${text} is out of range; give one from ${least} to ${most}`);
+}
+
+/** The API server is the judge of its own syntax. If it is away, the operator's log says so later. */
+async function checkSelector(connection: Connection, labels: string | undefined): Promise<void> {
+  if (labels === undefined) return;
+  const advice = 'give labels as for kubectl --selector, such as billet.dev/shard=a';
+  if (labels.trim() === '') throw new Error(`--namespace-selector is empty; ${advice}`);
+  await new Client(connection, { deadlineMs: SELECTOR_CHECK_MS }).list(namespaceKind, { labels }).catch((cause) => {
+    if (hasCode(cause, 400)) throw new Error(`--namespace-selector: ${messageOf(cause)}; ${advice}`, { cause });
+  });
 }

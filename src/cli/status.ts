@@ -57,7 +57,7 @@ export async function status(filters: string[], flags: StatusFlags): Promise<voi
 async function readOnce({ connection, namespace }: OpenModel, flags: StatusFlags): Promise<Parameters<Describe>> {
   const done = new AbortController();
   const client = new Client(connection, { signal: done.signal });
-  const health = new OperatorHealth(client, flags.systemNamespace);
+  const health = new OperatorHealth(client, namespace, flags.systemNamespace);
   return Promise.all([readSnapshot(client, namespace), health.check(done.signal)]).finally(() => done.abort());
 }
 

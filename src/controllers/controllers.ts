@@ -6,6 +6,7 @@ import type { Clock } from '../kube/clock.js';
 import { hasCode, isStale, messageOf } from '../kube/errors.js';
 import { EventRecorder } from '../kube/events.js';
 import { Queue } from '../kube/queue.js';
+import { whenAborted } from '../kube/scope.js';
 import type { Links } from '../links/links.js';
 import type { ProviderFactory } from '../providers/factory.js';
 import { reconcileApplication } from './application/reconcile.js';
@@ -16,13 +17,13 @@ import { CloudAccess } from './cloud/access.js';
 
 import { reconcileCloud } from './cloud/reconcile.js';
 import { connectContainerTriggers } from './container/triggers.js';
-import { installationOf } from './fingerprint.js';
 import { WRITES_IN_FLIGHT } from './in-parallel.js';
 import { pollCloud } from './instance/poll.js';
 import { ProgressBook } from './instance/progress.js';
 import { reconcileInstance } from './instance/reconcile.js';
 import { reconcileMachine } from './machine/reconcile.js';
 import type { Metrics } from './metrics.js';
+import { nextReconcileId, traced } from './reconcile-log.js';
 import { ModelIds } from './records/model-ids.js';
 import { reconcileRelation } from './relation/reconcile.js';
 import { SecretWatches } from './secret-watches.js';
@@ -56,6 +57,7 @@ export interface ControllerOptions {
   charmStore: CharmStore;
   programs: AgentPrograms;
   gateway: World['gateway'];
+  installation: string;
   /** The namespaces to serve; all of them if absent. */
   namespaces: string[] | undefined;
   stop: AbortSignal;
@@ -78,15 +80,15 @@ export async function startControllers(options: ControllerOptions): Promise<Cont
   connectContainerTriggers(world);
   options.links.onRequest((agent, request) => answerRequest(world, agent, request));
 
-  const stopped = new Promise((resolve) =>
-    stop.aborted ? resolve(true) : stop.addEventListener('abort', resolve),
-  ).then(async () => void (await Promise.all([...queues.values()].map((queue) => queue.stop()))));
+  const stopped = whenAborted(stop).then(
+    async () => void (await Promise.all([...queues.values()].map((queue) => queue.stop()))),
+  );
   await world.resources.follow(options.namespaces, stop, (kind, error) => {
     const hint = hasCode(error, 404) ? '; are the CRDs installed?' : '';
     log.warn({ kind }, `cannot watch: ${messageOf(error)}${hint}`);
   });
   if (stop.aborted) return { world, stopped };
-  for (const model of charmStore.models())
+  for (const model of options.namespaces ?? charmStore.models())
     if (world.resources.charmsIn.count(model) === 0) world.charms.tidy(model, []);
   world.startedAt = options.clock.now().toISOString();
   for (const queue of queues.values()) queue.start();
@@ -97,11 +99,22 @@ export async function startControllers(options: ControllerOptions): Promise<Cont
 }
 
 function buildWorld(
-  { client, clock, log, metrics, links, providers, charmStore, programs, gateway, stop }: ControllerOptions,
+  {
+    client,
+    clock,
+    log,
+    metrics,
+    links,
+    providers,
+    charmStore,
+    programs,
+    gateway,
+    installation,
+    stop,
+  }: ControllerOptions,
   wake: Wake,
 ): World {
   const resources = new Resources(client);
-  const installation = installationOf(gateway.caCertificate);
   const credentials = new SecretWatches(client, stop, (key) => onCloudAccess(world, key));
   const charms = new CharmLibrary(charmStore, client, clock, stop, (key) => onCharmContent(world, key));
   const world: World = {
@@ -138,18 +151,19 @@ function buildWorld(
 
 function buildQueue(name: QueueName, world: World, { clock, log, metrics, stop }: ControllerOptions): Queue {
   const { reconcile, workers } = RECONCILERS[name];
+  const isTracing = log.isLevelEnabled('trace');
   return new Queue({
     clock,
     workers,
     async pass(key) {
+      const context = { reconcile: nextReconcileId(), queue: name, key };
       const finish = metrics.reconcileSeconds.startTimer({ queue: name });
       try {
-        const nextMs = await reconcile(world, key);
+        const nextMs = await (isTracing ? traced(log, context, () => reconcile(world, key)) : reconcile(world, key));
         finish({ result: 'ok' });
         return nextMs;
       } catch (error) {
         finish({ result: isStale(error) ? 'stale' : 'error' });
-        const context = { queue: name, key };
         if (isStale(error) || stop.aborted) log.debug(context, messageOf(error));
         else log.error({ ...context, err: error }, 'reconcile failed');
         throw error;

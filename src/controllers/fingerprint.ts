@@ -9,7 +9,7 @@ export function randomId(length: number): string {
   return randomBytes(length).toString('hex').slice(0, length);
 }
 
-/** Names this billet among others by its CA's key, which outlives an uninstall, a restore and a renewal. */
+/** Names this billet among others by the key of its first CA, which outlives an uninstall, a restore and a rotation. */
 export function installationOf(caCertificate: string): string {
   return fingerprint(new X509Certificate(caCertificate).publicKey.export({ type: 'spki', format: 'pem' })).slice(0, 16);
 }

@@ -45,7 +45,8 @@ export interface World {
   rollouts: Map<string, Rollout>;
   /** By a Unit's UID: a commit that was acknowledged and not stored, or why its last one could not be. */
   commits: Map<string, { waived?: number; refusal?: Verdict | undefined }>;
-  gateway: { address: string; caCertificate: string };
+  /** An agent that trusts one of `formerCertificates` can still connect. */
+  gateway: { address: string; caCertificate: string; formerCertificates: string[] };
   /** When the reconcilers started, as an ISO time. */
   startedAt: string;
   events: EventRecorder;

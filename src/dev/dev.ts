@@ -9,6 +9,7 @@ import { SYSTEM_NAMESPACE } from '../api/names.js';
 import { applicationKind } from '../api/application.js';
 import { cloudKind } from '../api/cloud.js';
 import { Metrics } from '../controllers/metrics.js';
+import type { World } from '../controllers/world.js';
 import { Client } from '../kube/client.js';
 import { Connection } from '../kube/connection.js';
 import { ignoring } from '../kube/errors.js';
@@ -23,7 +24,7 @@ import { lockFolder } from './folder-lock.js';
 import { AgentPrograms } from '../artifacts/agent-programs.js';
 import { LOOPBACK, writePrivate } from './identity.js';
 import { findPrograms } from './programs.js';
-import { followApplications } from './progress.js';
+import { awaitResumedUnits, followApplications } from './progress.js';
 
 export interface DevOptions {
   folder: string;
@@ -59,6 +60,8 @@ export async function runDev(options: DevOptions, stop: AbortSignal): Promise<vo
     await resumeInstances(host, formatAddress(listen), say);
 
     say(`Starting the operator, which logs to ${join(folder, 'operator.log')}`);
+    let onWorld: (world: World) => void = () => {};
+    const world = new Promise<World>((resolve) => (onWorld = resolve));
     operator = runOperator(
       {
         connection,
@@ -69,6 +72,7 @@ export async function runDev(options: DevOptions, stop: AbortSignal): Promise<vo
         cacheFolder: join(folder, 'charms'),
         programs: new AgentPrograms({ agentFile: AGENT_FILE }),
         providers: providerFactory({ local: host, allowNetworks: options.allowNetworks }),
+        onWorld,
         metrics: new Metrics(new Registry()),
         log: pino(destination({ dest: join(folder, 'operator.log'), mode: 0o600, sync: true })),
       },
@@ -76,6 +80,7 @@ export async function runDev(options: DevOptions, stop: AbortSignal): Promise<vo
     );
     const session = async (): Promise<void> => {
       for (const file of files) say(await apply(programs.kubectl, plane.kubeconfig, file));
+      await awaitResumedUnits(await world, ending.signal);
       await followApplications(client, say, ending.signal);
       if (!ending.signal.aborted)
         say(

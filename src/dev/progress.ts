@@ -1,10 +1,29 @@
 import { applicationKind } from '../api/application.js';
+import { situationOf } from '../controllers/instance/situation.js';
+import { agentOf } from '../controllers/machine/agent.js';
+import type { World } from '../controllers/world.js';
 import type { Client } from '../kube/client.js';
+import { pause } from '../kube/clock.js';
 import { verdictOf } from '../kube/conditions.js';
 import { keyOf } from '../kube/objects.js';
 import { Store } from '../kube/store.js';
 
 const PATIENCE_MS = 30_000;
+const LOOK_AGAIN_MS = 50;
+
+/** Stored status is from before the restart. This waits, for a while, until each unit has run `start` again. */
+export async function awaitResumedUnits(world: World, signal: AbortSignal): Promise<void> {
+  const { resources, clock } = world;
+  const resumed = resources.machines.all().filter(({ status }) => status.agent?.state === 'Started');
+  const isResuming = (key: string): boolean => {
+    const { presence, caughtUp, report } = agentOf(world, situationOf(world, key));
+    if (presence !== 'connected') return presence === 'expected';
+    return !caughtUp || (report?.units ?? []).some(({ phase, failure }) => phase === 'busy' && !failure);
+  };
+  const deadline = clock.elapsed() + PATIENCE_MS;
+  while (!signal.aborted && clock.elapsed() < deadline && resumed.some(({ metadata }) => isResuming(keyOf(metadata))))
+    await pause(clock, LOOK_AGAIN_MS, signal);
+}
 
 /**
  * Says how each Application gets on, until `signal` aborts. Resolves once all are Ready or need a person, or after

@@ -1,24 +1,85 @@
+import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { z } from 'zod';
 import type { Client } from '../kube/client.js';
 import { ignoring } from '../kube/errors.js';
-import { secretKind, secretText } from '../kube/objects.js';
-import { createAuthority, type KeyPair } from './certificates.js';
+import { type Secret, secretKind, secretText } from '../kube/objects.js';
+import { createAuthority, type KeyPair, vouchFor } from './certificates.js';
 
 export const AUTHORITY_SECRET = 'billet-gateway-ca';
+export const ROTATE_ANNOTATION = 'billet.dev/rotate';
+/** Each lengthens every handshake, and TLS libraries limit the length of a chain. */
+const MAX_FORMER = 4;
 
-const Stored = z.object({ 'tls.crt': z.string(), 'tls.key': z.string() });
+const Lineage = z.object({
+  /** The CA that this describes. Whoever replaces that with `kubectl apply` leaves this behind. */
+  of: z.string(),
+  /** The first CA of the line, which names the installation. */
+  founder: z.string(),
+  /** The CAs before it, the latest first, each with the certificate in which it vouches for its successor. */
+  former: z.array(z.object({ certificate: z.string(), voucher: z.string() })),
+});
 
-/** The CA that every agent trusts. It is made once and kept in a Secret, since agents cannot be told of another. */
-export async function loadAuthority(client: Client, namespace: string, now: Date): Promise<KeyPair> {
+/** The CA that agents trust. One that still trusts a former CA is led to this one by the vouchers. */
+export type Authority = KeyPair & Omit<z.infer<typeof Lineage>, 'of'>;
+
+function firstOfLine(pair: KeyPair): Authority {
+  return { ...pair, founder: pair.certificate, former: [] };
+}
+
+function dataOf({ certificate, key, founder, former }: Authority): Record<string, string> {
+  const lineage = JSON.stringify({ of: certificate, founder, former });
+  return { 'tls.crt': certificate, 'tls.key': key, 'lineage.json': lineage };
+}
+
+function read(secret: Secret): Authority {
+  const { 'tls.crt': certificate = '', 'tls.key': key = '', 'lineage.json': text } = secretText(secret);
+  try {
+    const [parsed, privateKey] = [new X509Certificate(certificate), createPrivateKey(key)];
+    if (
+      !parsed.ca ||
+      !parsed.checkPrivateKey(privateKey) ||
+      privateKey.asymmetricKeyDetails?.namedCurve !== 'prime256v1'
+    )
+      throw new Error('not a pair');
+    const { of, ...lineage } = text === undefined ? { of: undefined } : Lineage.parse(JSON.parse(text));
+    return { ...firstOfLine({ certificate, key }), ...(of === certificate && lineage) };
+  } catch (cause) {
+    const what = `the Secret ${secret.metadata.namespace}/${AUTHORITY_SECRET} does not hold a CA with its P-256 key`;
+    throw new Error(`${what}; restore it from a backup`, { cause });
+  }
+}
+
+async function succeed(earlier: Authority, next: Authority, now: Date): Promise<Authority> {
+  const step = { certificate: earlier.certificate, voucher: await vouchFor(earlier, next.certificate, now) };
+  return { ...next, former: [step, ...earlier.former].slice(0, MAX_FORMER) };
+}
+
+/**
+ * Gives the stored CA, after making or rotating it if that is due. `inUse` is the one that agents have been told of
+ * so far: it is put back if the Secret has gone, and vouches for one that somebody has put in its place.
+ */
+export async function settleAuthority(
+  client: Client,
+  namespace: string,
+  now: Date,
+  inUse?: Authority,
+): Promise<Authority> {
   const metadata = { namespace, name: AUTHORITY_SECRET };
+  const create = async (): Promise<Authority> =>
+    firstOfLine(await createAuthority(`billet gateway CA ${now.getTime()}`, now));
   let secret = await client.get(secretKind, metadata).catch(ignoring(404));
   if (!secret) {
-    const { certificate, key } = await createAuthority('billet gateway CA', now);
-    const stringData = { 'tls.crt': certificate, 'tls.key': key };
+    const stringData = dataOf(inUse ?? (await create()));
     await client.create(secretKind, { metadata, type: 'kubernetes.io/tls', stringData }).catch(ignoring(409));
     secret = await client.get(secretKind, metadata);
   }
-  const stored = Stored.safeParse(secretText(secret));
-  if (!stored.success) throw new Error(`the Secret ${namespace}/${AUTHORITY_SECRET} lacks tls.crt or tls.key`);
-  return { certificate: stored.data['tls.crt'], key: stored.data['tls.key'] };
+  const stored = read(secret);
+  let next = stored;
+  if (inUse && inUse.certificate !== stored.certificate && stored.former.length === 0)
+    next = await succeed(inUse, stored, now);
+  if (ROTATE_ANNOTATION in secret.metadata.annotations)
+    next = await succeed(next, { ...(await create()), founder: next.founder }, now);
+  if (next === stored) return stored;
+  const guard = { resourceVersion: secret.metadata.resourceVersion, annotations: { [ROTATE_ANNOTATION]: null } };
+  return read(await client.patch(secretKind, metadata, { metadata: guard, stringData: dataOf(next) }));
 }

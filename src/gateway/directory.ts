@@ -1,8 +1,8 @@
-import { createHash } from 'node:crypto';
-import { z } from 'zod';
+import { CLAIMS, hashOfModel, holderOf } from '../api/shards.js';
 import type { Client } from '../kube/client.js';
 import { ignoring } from '../kube/errors.js';
-import { builtInKind, ObjectMeta } from '../kube/objects.js';
+import { configMapKind } from '../kube/objects.js';
+import type { Contact } from '../protocol/link.js';
 
 /**
  * Any user may read this ConfigMap, and only operators write it. It is not in each model, since whoever could edit it
@@ -12,9 +12,6 @@ export const DIRECTORY_NAME = 'billet-gateway';
 const CA_KEY = 'ca.crt';
 const DEFAULT_KEY = 'address';
 
-const ConfigMap = z.object({ metadata: ObjectMeta, data: z.record(z.string(), z.string()).default({}) });
-const configMapKind = builtInKind('v1', 'ConfigMap', 'configmaps', ConfigMap);
-
 export interface Listing {
   address: string;
   caCertificate: string;
@@ -22,9 +19,8 @@ export interface Listing {
   namespaces: string[] | undefined;
 }
 
-/** Hashed, so that the directory is no list of models. */
 function keyOfModel(namespace: string): string {
-  return `${DEFAULT_KEY}.${createHash('sha256').update(namespace).digest('hex').slice(0, 20)}`;
+  return `${DEFAULT_KEY}.${hashOfModel(namespace)}`;
 }
 
 async function readData(client: Client, namespace: string, name: string): Promise<Record<string, string> | undefined> {
@@ -42,16 +38,29 @@ export async function publishGateway(client: Client, systemNamespace: string, li
   await client.patch(configMapKind, metadata, { data });
 }
 
-/** Where a model may be served, the likeliest first: its own entry can outlive the operator that wrote it. */
-export async function findGateways(
-  client: Client,
-  systemNamespace: string,
-  model: string,
-): Promise<Omit<Listing, 'namespaces'>[]> {
+type Entry = Omit<Listing, 'namespaces'>;
+
+async function readEntries(client: Client, systemNamespace: string, keys: string[]): Promise<Entry[]> {
   const data = (await readData(client, systemNamespace, DIRECTORY_NAME)) ?? {};
-  const addresses = new Set([data[keyOfModel(model)], data[DEFAULT_KEY]]);
   const caCertificate = data[CA_KEY];
+  const addresses = new Set(keys.map((key) => data[key]));
   return [...addresses].flatMap((address) => (address && caCertificate ? [{ address, caCertificate }] : []));
+}
+
+/** Where a model may be served, the likeliest first: an entry or a claim can outlive the operator that wrote it. */
+export async function findGateways(client: Client, systemNamespace: string, model: string): Promise<Entry[]> {
+  const claims = await client.get(configMapKind, CLAIMS).catch(ignoring(403, 404));
+  const holder = holderOf(claims?.data, model) ?? systemNamespace;
+  const read = (namespace: string): Promise<Entry[]> =>
+    readEntries(client, namespace, [keyOfModel(model), DEFAULT_KEY]);
+  const claimed = holder === systemNamespace ? [] : ((await read(holder).catch(ignoring(403))) ?? []);
+  // A cluster of shards need not have the default system namespace, nor so the right to read in it.
+  return [...claimed, ...((await read(systemNamespace).catch(ignoring(...(claimed.length > 0 ? [403] : [])))) ?? [])];
+}
+
+export async function contactOfShard(client: Client, systemNamespace: string): Promise<Contact | undefined> {
+  const [entry] = await readEntries(client, systemNamespace, [DEFAULT_KEY]);
+  return entry && { gateway: entry.address, caCertificate: entry.caCertificate };
 }
 
 /** The CA whose client certificates the API server accepts, if it accepts any. */

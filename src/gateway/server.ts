@@ -1,14 +1,15 @@
-import { once } from 'node:events';
 import { type IncomingMessage, type ServerResponse, STATUS_CODES } from 'node:http';
 import https from 'node:https';
-import type { AddressInfo } from 'node:net';
 import type { Duplex } from 'node:stream';
 import type { TLSSocket } from 'node:tls';
-import type { Clock } from '../kube/clock.js';
+import { type Clock, pause } from '../kube/clock.js';
+import { whenAborted } from '../kube/scope.js';
 import { GATEWAY_SERVER_NAME } from '../protocol/link.js';
-import { issueServerCertificate, type KeyPair } from './certificates.js';
+import type { Authority } from './authority.js';
+import { issueServerCertificate, SERVER_MS } from './certificates.js';
 
-const RENEW_MS = 86_400_000;
+/** Often, so that a certificate issued under a wrong clock does not stay. */
+const MAX_RENEWAL_MS = 86_400_000;
 const HANDSHAKE_MS = 10_000;
 
 /** Thrown by a route to refuse a caller. */
@@ -28,38 +29,41 @@ export interface Route {
 }
 
 export interface GatewayOptions {
-  listen: { host: string; port: number };
   /** Other names under which clients reach it. */
   hosts: string[];
-  authority: KeyPair;
+  authority: Authority;
+  certificateMs?: number | undefined;
   clock: Clock;
+  stop: AbortSignal;
   onError: (error: unknown) => void;
 }
 
 export interface Gateway {
-  port: number;
+  /** Takes a TCP connection. Whoever gave it closes it when `stop` aborts. */
+  accept: (socket: Duplex) => void;
   /** Until this is called, every caller is told to come back later. */
-  serve(routes: Route[]): void;
+  serve(routesFor: (request: IncomingMessage) => Route[]): void;
   /** Sets the CAs, in PEM, of the client certificates that count. Callers known under earlier ones are cut off. */
   trustClients(certificates: string | undefined): void;
-  close(): Promise<void>;
 }
 
-/** The operator's one TLS port. */
-export async function openGateway({ listen, hosts, authority, clock, onError }: GatewayOptions): Promise<Gateway> {
+/** The TLS server behind the operator's one port. */
+export async function createGateway(options: GatewayOptions): Promise<Gateway> {
+  const { hosts, authority, certificateMs = SERVER_MS, clock, stop, onError } = options;
   const issue = async (): Promise<{ cert: string; key: string }> => {
-    const { certificate, key } = await issueServerCertificate(authority, [GATEWAY_SERVER_NAME, ...hosts], clock.now());
-    return { cert: certificate, key };
+    const names = [GATEWAY_SERVER_NAME, ...hosts];
+    const { certificate, key } = await issueServerCertificate(authority, names, clock.now(), certificateMs);
+    return { cert: [certificate, ...authority.former.map(({ voucher }) => voucher)].join(''), key };
   };
-  let routes: Route[] | undefined;
-  const routeFor = async ({ url = '' }: IncomingMessage): Promise<Route | undefined> => {
-    if (!routes) throw new Refusal(503, 'the operator is starting; try again');
-    return routes.find((route) => route.matches(url.split('?')[0] ?? ''));
+  let routesFor: ((request: IncomingMessage) => Route[]) | undefined;
+  const routeFor = async (request: IncomingMessage): Promise<Route | undefined> => {
+    if (!routesFor || stop.aborted) throw new Refusal(503, 'the operator is starting; try again');
+    return routesFor(request).find((route) => route.matches(request.url?.split('?')[0] ?? ''));
   };
   const notFound = (): Promise<never> => Promise.reject(new Refusal(404));
   const asRefusal = (error: unknown): Refusal => {
     if (error instanceof Refusal) return error;
-    onError(error);
+    if (!stop.aborted) onError(error);
     return new Refusal(503, 'the operator cannot answer now; its log says why');
   };
 
@@ -73,10 +77,11 @@ export async function openGateway({ listen, hosts, authority, clock, onError }: 
     headersTimeout: HANDSHAKE_MS,
   });
   const change = (part: Partial<typeof context>): void => server.setSecureContext((context = { ...context, ...part }));
-  const [sockets, certified] = [new Set<Duplex>(), new Set<Duplex>()];
-  const track = (set: Set<Duplex>, socket: Duplex): unknown => set.add(socket.on('close', () => set.delete(socket)));
-  server.on('connection', (socket: Duplex) => track(sockets, socket));
-  server.on('secureConnection', (socket: TLSSocket) => socket.authorized && track(certified, socket));
+  const certified = new Set<Duplex>();
+  server.on(
+    'secureConnection',
+    (socket: TLSSocket) => socket.authorized && certified.add(socket.on('close', () => certified.delete(socket))),
+  );
   server.on('request', (request: IncomingMessage, response: ServerResponse) => {
     routeFor(request)
       .then((route) => route?.request?.(request, response) ?? notFound())
@@ -95,29 +100,25 @@ export async function openGateway({ listen, hosts, authority, clock, onError }: 
         socket.end(`HTTP/1.1 ${code} ${STATUS_CODES[code]}\r\nconnection: close\r\n\r\n`, () => socket.destroy());
       });
   });
-  await once(server.listen({ ...listen, backlog: 4096 }), 'listening');
-  server.on('error', onError);
+  // Node starts to enforce its deadlines for headers and requests at this event.
+  server.emit('listening');
+  void whenAborted(stop).then(() => server.close());
 
-  const renewLater = (): (() => void) =>
-    clock.after(RENEW_MS, () => {
-      issue().then(change, onError);
-      cancelRenewal = renewLater();
-    });
-  let cancelRenewal = renewLater();
+  const renew = async (): Promise<void> => {
+    while (!stop.aborted) {
+      await pause(clock, Math.min(certificateMs / 3, MAX_RENEWAL_MS), stop);
+      if (!stop.aborted) await issue().then(change, onError);
+    }
+  };
+  void renew();
 
   return {
-    port: (server.address() as AddressInfo).port,
-    serve: (given) => void (routes = given),
+    accept: (socket) => void server.emit('connection', socket),
+    serve: (given) => void (routesFor = given),
     trustClients(certificates) {
       if (certificates === context.ca[0]) return;
       change({ ca: certificates === undefined ? [] : [certificates] });
       for (const socket of certified) socket.destroy();
-    },
-    async close() {
-      cancelRenewal();
-      const closed = once(server.close(), 'close');
-      for (const socket of sockets) socket.destroy();
-      await closed;
     },
   };
 }

@@ -21,7 +21,7 @@ export interface Models {
 export interface Services {
   access: Access;
   models: Models;
-  feeds: Feeds;
+  feeds: Pick<Feeds, 'subscribe'>;
   links: Pick<Links, 'ask'>;
   clock: Clock;
   log: { debug(fields: object, message: string): void; error(fields: object, message: string): void };

@@ -42,7 +42,7 @@ export interface ClientOptions {
   deadlineMs?: number;
   /** How long each watch request lasts. A shorter one notices a silent server sooner. */
   watchSeconds?: number;
-  onResponse?: (method: string, code: number) => void;
+  onResponse?: (method: string, code: number, path: string) => void;
 }
 
 interface Call {
@@ -185,7 +185,7 @@ export class Client {
     for (let tries = 1; ; tries++) {
       const exchange = await this.#exchange(call, signal);
       const { statusCode: code = 0, headers } = exchange.response;
-      this.#options.onResponse?.(call.method, code);
+      this.#options.onResponse?.(call.method, code, call.path);
       if (code < 300) return exchange;
       const body = await text(exchange.response).finally(exchange.finish);
       if (code === 401 && tries === 1) {

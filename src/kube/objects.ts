@@ -69,6 +69,10 @@ const Secret = z.object({ metadata: ObjectMeta, data: stringMap.default({}) });
 export type Secret = z.infer<typeof Secret>;
 export const secretKind = builtInKind('v1', 'Secret', 'secrets', Secret);
 
+const ConfigMap = z.object({ metadata: ObjectMeta, data: stringMap.default({}) });
+export type ConfigMap = z.infer<typeof ConfigMap>;
+export const configMapKind = builtInKind('v1', 'ConfigMap', 'configmaps', ConfigMap);
+
 export function secretText(secret: Secret): Record<string, string> {
   const entries = Object.entries(secret.data);
   return Object.fromEntries(entries.map(([key, value]) => [key, Buffer.from(value, 'base64').toString()]));

@@ -1,7 +1,7 @@
 import type { WebSocket } from 'ws';
 import type { BoardEntry } from '../protocol/board.js';
 import type { Goal } from '../protocol/goal.js';
-import { MAX_MESSAGE_BYTES } from '../protocol/link.js';
+import { type Contact, MAX_MESSAGE_BYTES } from '../protocol/link.js';
 import type { ReplyMessage, RequestMessage } from '../protocol/requests.js';
 import type { Board, Reader } from './board.js';
 
@@ -24,7 +24,12 @@ export class Downlink implements Reader {
   constructor(
     private readonly socket: WebSocket,
     private readonly board: Board,
+    private readonly term: AbortSignal,
   ) {}
+
+  announce(contact: Contact): void {
+    this.#send(JSON.stringify({ type: 'contact', contact }));
+  }
 
   /** Sends the goal, after the topics that are new in it, unless this very goal has been sent. */
   brief({ goal, topics }: Briefing): void {
@@ -62,6 +67,7 @@ export class Downlink implements Reader {
   }
 
   #send(message: string): void {
+    if (this.term.aborted) return;
     // An agent that does not read must not make messages pile up here. It gets the latest when it dials again.
     if (this.socket.bufferedAmount > 2 * MAX_MESSAGE_BYTES) this.socket.terminate();
     else this.socket.send(message);

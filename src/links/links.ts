@@ -1,7 +1,7 @@
 import type { WebSocket } from 'ws';
 
 import type { Page, Question } from '../protocol/history.js';
-import { MISSED_PINGS, PING_MS } from '../protocol/link.js';
+import { type Contact, MISSED_PINGS, PING_MS } from '../protocol/link.js';
 import type { LxdAnswer, LxdCall } from '../protocol/lxd.js';
 import { ToOperator } from '../protocol/messages.js';
 import type { Report } from '../protocol/report.js';
@@ -68,7 +68,12 @@ export class Links {
   #startupGraceUntil = Infinity;
   #cancelPing = (): void => {};
 
-  constructor(private readonly timers: Timers) {}
+  constructor(
+    private readonly timers: Timers,
+    private readonly contact: Contact,
+    /** Once it has aborted, agents are told nothing more. */
+    private readonly term: AbortSignal,
+  ) {}
 
   get connectedCount(): number {
     return [...this.#entries.values()].filter(({ connected }) => connected).length;
@@ -99,12 +104,14 @@ export class Links {
   }
 
   attach(agent: AgentId, socket: WebSocket): void {
+    if (this.term.aborted) return socket.terminate();
     const { machine } = agent;
     const entry = this.#entryFor(agent);
     const replaced = entry.socket;
     const questions = new Questions(socket, this.timers);
     const lxd = new LxdCalls(socket);
-    const downlink = new Downlink(socket, this.board);
+    const downlink = new Downlink(socket, this.board, this.term);
+    downlink.announce(this.contact);
     // A report that came over the link being replaced says nothing of what this one has carried.
     if (entry.report) entry.report = { ...entry.report, serial: -1 };
     Object.assign(entry, { socket, questions, lxd, downlink, missedPings: 0 });

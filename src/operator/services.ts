@@ -1,5 +1,11 @@
+import { bootingInstance } from '../controllers/instance/boot-report.js';
+import { identifyAgent } from '../controllers/instance/enrolment.js';
+import { archiveFor } from '../controllers/machine/agent.js';
 import type { World } from '../controllers/world.js';
+import { type AgentGate, agentRoutes } from '../gateway/agent-routes.js';
+import { type BootGate, bootRoutes } from '../gateway/boot-routes.js';
 import { Feeds, type Source } from '../gateway/feeds.js';
+import type { Route } from '../gateway/server.js';
 import type { Models } from '../gateway/services.js';
 import type { Cache, Index } from '../kube/cache.js';
 import { keyOf, type KubeObject } from '../kube/objects.js';
@@ -30,4 +36,14 @@ export function modelsOf({ resources, modelIds }: World): Models {
     machine: (namespace, name) => resources.machines.get(keyOf({ namespace, name })),
     unit: (namespace, name) => resources.units.get(keyOf({ namespace, name })),
   };
+}
+
+/** What machines call. Each of these requests names its Machine in a header, by which a shard finds its model. */
+export function machineRoutesOf(world: World): Route[] {
+  const gate: AgentGate & BootGate = {
+    booting: (machine, joinToken) => bootingInstance(world, machine, joinToken),
+    identify: (machine, key, joinToken) => identifyAgent(world, machine, key, joinToken),
+    archiveFor: (agent, sha256) => archiveFor(world, agent, sha256),
+  };
+  return [...agentRoutes(gate, world.links), ...bootRoutes(gate, world.programs)];
 }

@@ -15,11 +15,19 @@ export const MISSED_PINGS = 3;
 
 export const MAX_MESSAGE_BYTES = 32 * 1024 * 1024;
 
-/** What an instance is born with: enough for its agent to find the gateway and prove who it is. */
-export const BootConfig = z.object({
+/** Where the gateway is, and whom to trust there. */
+export const Contact = z.object({
   /** `host:port` */
   gateway: z.string(),
   caCertificate: z.string(),
+});
+export type Contact = z.infer<typeof Contact>;
+
+/** What an instance is born with: enough for its agent to find the gateway and prove who it is. */
+export const BootConfig = z.object({
+  ...Contact.shape,
+  /** The agent's own note of what worked before the gateway announced another address. */
+  fallback: Contact.optional(),
   machine: z.string(),
   joinToken: z.string(),
 });

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { BoardUpdate } from './board.js';
 import { Goal } from './goal.js';
 import { AnswerMessage, QuestionMessage } from './history.js';
+import { Contact } from './link.js';
 import { LxdAnswerMessage, LxdCallMessage } from './lxd.js';
 import { Report } from './report.js';
 import { ReplyMessage, RequestMessage } from './requests.js';
@@ -12,6 +13,7 @@ const serial = z.int();
 export const ToAgent = z.discriminatedUnion('type', [
   z.object({ type: z.literal('goal'), serial, goal: Goal }),
   z.object({ type: z.literal('board'), serial, update: BoardUpdate }),
+  z.object({ type: z.literal('contact'), contact: Contact }),
   QuestionMessage,
   LxdCallMessage,
   ReplyMessage,

@@ -1,28 +1,24 @@
 import { LEASE_NAME, SYSTEM_NAMESPACE } from '../api/names.js';
-import { z } from 'zod';
+import { CLAIMS, holderOf } from '../api/shards.js';
 import type { Client } from '../kube/client.js';
 import { pause, systemClock } from '../kube/clock.js';
 import { ignoring } from '../kube/errors.js';
 import { leaseKind } from '../kube/leader.js';
-import { ObjectMeta } from '../kube/objects.js';
+import { configMapKind } from '../kube/objects.js';
 
 /** Longer than a leader takes to renew. */
 const LOOK_AGAIN_MS = 3000;
 
-const Lease = z.object({
-  metadata: ObjectMeta,
-  spec: z.object({ leaseDurationSeconds: z.number().default(0), renewTime: z.string().optional() }).prefault({}),
-});
-const renewalKind = { ...leaseKind, parse: (raw: unknown) => Lease.parse(raw) };
-
-/** Tells from the operator's Lease whether anything still keeps status up to date. */
+/** Tells from the Lease of a model's operator whether anything still keeps status up to date. */
 export class OperatorHealth {
   readonly #client: Client;
+  readonly #model: string;
   readonly #namespace: string;
   #seen: { renewTime: string; at: number } | undefined;
 
-  constructor(client: Client, systemNamespace = SYSTEM_NAMESPACE) {
+  constructor(client: Client, model: string, systemNamespace = SYSTEM_NAMESPACE) {
     this.#client = client;
+    this.#model = model;
     this.#namespace = systemNamespace;
   }
 
@@ -46,8 +42,9 @@ export class OperatorHealth {
   }
 
   async #look(): Promise<string | undefined> {
-    const address = { namespace: this.#namespace, name: LEASE_NAME };
-    const lease = await this.#client.get(renewalKind, address).catch(ignoring(403, 404));
+    const claims = await this.#client.get(configMapKind, CLAIMS).catch(ignoring(403, 404));
+    const address = { namespace: holderOf(claims?.data, this.#model) ?? this.#namespace, name: LEASE_NAME };
+    const lease = await this.#client.get(leaseKind, address).catch(ignoring(403, 404));
     if (lease?.spec.renewTime === undefined) return undefined;
     const { renewTime, leaseDurationSeconds } = lease.spec;
     const now = systemClock.elapsed();

@@ -60,7 +60,7 @@ export async function* watchInBatches(
 
   const client = new Client(connection, { signal: stop.signal, watchSeconds: WATCH_SECONDS, deadlineMs: DEADLINE_MS });
   const follower = new Follower(() => wake(), backlog);
-  const health = new OperatorHealth(client, systemNamespace);
+  const health = new OperatorHealth(client, namespace, systemNamespace);
   try {
     follower.run(client, namespace, stop.signal).catch(fail);
     const [problem] = await Promise.all([health.check(stop.signal), requireModel(client, namespace).catch(fail)]);

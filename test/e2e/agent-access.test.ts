@@ -1,4 +1,4 @@
-import { once } from 'node:events';
+import { on, once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { GatewayClient } from '../../src/agent/gateway-client.js';
@@ -12,10 +12,12 @@ function agentFiles(model: Model, name: string) {
   return { folder, boot: JSON.parse(model.read(`${folder}/boot.json`)), keyFile: model.path(`${folder}/agent.key`) };
 }
 
-const firstMessage = async (client: GatewayClient) => {
+async function firstGoal(client: GatewayClient) {
   const socket = client.openLink();
-  return once(socket, 'message').then(([data]) => (socket.close(), String(data)));
-};
+  for await (const [data] of on(socket, 'message'))
+    if (JSON.parse(String(data)).type === 'goal') return (socket.close(), String(data));
+  return undefined;
+}
 
 test("a machine's key gets its own goal and charms, and nothing of another machine's", async () => {
   const model = await startModel();
@@ -30,19 +32,15 @@ test("a machine's key gets its own goal and charms, and nothing of another machi
     JSON.parse(model.read(`${folder}/agents/unit-${unit}/state.json`)).release.archiveSha256;
   const asA = new GatewayClient(a.boot, a.keyFile);
 
-  const goal = await firstMessage(asA);
+  const goal = await firstGoal(asA);
   expect(goal).toContain('web/0');
   expect(goal).not.toMatch(/db\/0|hush/);
   expect((await asA.openArchive(archiveOf(a, 'web-0'))).resume().statusCode).toBe(200);
   await expect(asA.openArchive(archiveOf(b, 'db-0'))).rejects.toThrow('404');
-  await expect(firstMessage(new GatewayClient({ ...a.boot, machine: b.boot.machine }, a.keyFile))).rejects.toThrow(
-    '401',
-  );
-  await expect(firstMessage(new GatewayClient(b.boot, model.path('new.key'))), 'a used join token').rejects.toThrow(
-    '401',
-  );
+  await expect(firstGoal(new GatewayClient({ ...a.boot, machine: b.boot.machine }, a.keyFile))).rejects.toThrow('401');
+  await expect(firstGoal(new GatewayClient(b.boot, model.path('new.key'))), 'a used join token').rejects.toThrow('401');
   const stranger = (await createAuthority('billet gateway CA', new Date())).certificate;
-  await expect(firstMessage(new GatewayClient({ ...a.boot, caCertificate: stranger }, a.keyFile))).rejects.toThrow(
+  await expect(firstGoal(new GatewayClient({ ...a.boot, caCertificate: stranger }, a.keyFile))).rejects.toThrow(
     /certificate/,
   );
 });

@@ -50,6 +50,21 @@ test('an instance that the cloud calls gone is Gone only once its link has close
   await model.unready('Machine', 'box', 'InstanceGone');
 });
 
+test('a new operator gives an agent time to dial before it believes that its instance is gone', async () => {
+  const model = await startModel({ memory: {} });
+  const id = await deployOnBox(model);
+  const agent = model.pidOf(model.instances()[0]!);
+  await model.stopOperator();
+  process.kill(-agent, 'SIGSTOP');
+  model.memory.instances.delete(id);
+  const calls = model.memory.calls.observe;
+  await model.startOperator();
+  await eventually(() => expect(model.memory.calls.observe).toBeGreaterThan(calls));
+  await model.quiet(300);
+  expect(model.get('Machine', 'box').status.instance.state).toBe('Running');
+  await model.skipUntil(() => expect(model.get('Machine', 'box').status.instance.state).toBe('Gone'), 5000);
+});
+
 test('a local instance is not gone for lack of its label or its folder, and its account moves with the folder', async () => {
   const model = await startModel();
   await model.apply(machine('box'));

@@ -11,6 +11,7 @@ import { Metrics } from '../../src/controllers/metrics.js';
 import type { Clock } from '../../src/kube/clock.js';
 import { Connection } from '../../src/kube/connection.js';
 import { runOperator } from '../../src/operator/operator.js';
+import type { OperatorOptions } from '../../src/operator/options.js';
 import { AGENT_FILE, packagePath } from '../../src/operator/package-files.js';
 import type { ProviderFactory } from '../../src/providers/factory.js';
 
@@ -51,6 +52,7 @@ export async function operatorInProcess(
   providers: ProviderFactory,
   clock: Clock,
   metrics = new Metrics(new Registry()),
+  overrides: Partial<OperatorOptions> = {},
 ) {
   const stop = new AbortController();
   let onServing: (port: number) => void = () => {};
@@ -70,6 +72,7 @@ export async function operatorInProcess(
       metrics,
       clock,
       onServing,
+      ...overrides,
     },
     stop.signal,
   );

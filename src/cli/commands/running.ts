@@ -28,6 +28,7 @@ export function addRunningCommands(program: Command): void {
       '--runtimes-dir <dir>',
       "holds <arch>/node for machines' agents; without it, they get the operator's own Node",
     )
+    .option('--certificate-lifetime <time>', "how long each of the gateway's certificates lasts", '8760h')
     .option('--local-dir <folder>', 'allow local Clouds, which run charms unconfined on this host, and keep them here')
     .option('--no-leader-elect', 'run at once, without taking the Lease')
     .option('--lease-duration <time>', 'how long after a leader falls silent another takes over', '15s')
@@ -50,7 +51,9 @@ export function addRunningCommands(program: Command): void {
     .option('--health-listen <host:port>', 'serve /healthz and /readyz')
     .option('--memory-provider', 'serve local Clouds from memory, with no processes; for tests and benchmarks')
     .addOption(
-      new Option('--log-level <level>', 'how much to log').choices(['debug', 'info', 'warn', 'error']).default('info'),
+      new Option('--log-level <level>', 'how much to log')
+        .choices(['trace', 'debug', 'info', 'warn', 'error'])
+        .default('info'),
     )
     .action(async (flags: OperatorFlags) => (await import('../operator.js')).operator(flags));
 

@@ -10,6 +10,7 @@ import { HostAccess } from '../container/access.js';
 import { hostKeyOf } from '../container/host.js';
 import { fingerprint } from '../fingerprint.js';
 import type { Metrics } from '../metrics.js';
+import { traceCall } from '../reconcile-log.js';
 import { type Resources, sibling } from '../resources.js';
 import { stalled, waiting } from '../verdict.js';
 import type { Wake } from '../world.js';
@@ -108,7 +109,11 @@ export class CloudAccess {
         credentials,
         clock,
         stop,
-        onCall: (operation, result) => metrics.cloudCalls.inc({ provider: providerOf(spec), operation, result }),
+        onCall(operation, result) {
+          const call = { provider: providerOf(spec), operation, result };
+          metrics.cloudCalls.inc(call);
+          traceCall('cloud call', call);
+        },
         onRefused: () => wake('cloud', key),
       });
       this.#sessions.set(key, (entry = { session, fingerprint: current }));

@@ -1,6 +1,7 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import type { AgentId } from '../../links/links.js';
-import { joinedAttempt } from '../records/schemas.js';
+import { fingerprint } from '../fingerprint.js';
+import { type Attempt, joinedAttempt } from '../records/schemas.js';
 import type { World } from '../world.js';
 import { situationOf } from './situation.js';
 
@@ -27,7 +28,19 @@ export async function identifyAgent(
     });
   }
   const attempt = joinedAttempt(situationOf(world, machine).record);
-  return attempt && matches(attempt.agentKeyHash ?? '', keyHash) ? { machine, instanceKey: attempt.key } : undefined;
+  if (!attempt || !matches(attempt.agentKeyHash ?? '', keyHash)) return undefined;
+  // It only sharpens the message for an agent that is down, and the next connection tries again.
+  noteAuthority(world, machine, attempt).catch(() => {});
+  return { machine, instanceKey: attempt.key };
+}
+
+/** An agent that connects is told of the present CA, whichever it was born with. */
+async function noteAuthority({ resources, gateway }: World, machine: string, attempt: Attempt): Promise<void> {
+  const authority = fingerprint(gateway.caCertificate);
+  if (attempt.authority === authority) return;
+  await resources.machineRecords.update(machine, (latest) =>
+    latest.attempt?.key === attempt.key ? { ...latest, attempt: { ...latest.attempt, authority } } : undefined,
+  );
 }
 
 export function matches(expected: string, given: string): boolean {

@@ -79,7 +79,7 @@ function note(world: World, { machine, id, attempt }: Target, given: Sighting, l
   // The question took a while, and may have been about an instance that has been replaced since.
   if (record?.attempt?.key !== attempt.key || record.attempt.instance?.id !== id) return;
   const state = world.progress.ofAttempt(machine, record, attempt.key);
-  const isDoubtful = mayBeLagging(world, attempt, state, lagMs) || isConnected(world, machine, attempt.key);
+  const isDoubtful = mayBeLagging(world, attempt, state, lagMs) || mayHaveAgent(world, machine, attempt);
   if (given.instance?.state === 'gone' && isDoubtful) return;
   state.seen ||= given.instance !== undefined && given.instance.state !== 'unknown';
   const sighting: Sighting = given.instance ? given : { error: steady(state.sighting?.error, plain(given.error)) };
@@ -88,4 +88,10 @@ function note(world: World, { machine, id, attempt }: Target, given: Sighting, l
   const urgent = sighting.instance?.state !== 'running' && sighting.instance?.state !== 'starting';
   world.wake('instance', machine, { urgent });
   world.wake('machine', machine, { urgent });
+}
+
+/** Its agent is connected, or has not yet had the time to dial an operator that has just begun to serve. */
+function mayHaveAgent({ links }: World, machine: string, { key, agentKeyHash }: Attempt): boolean {
+  const { presence, report } = links.view({ machine, instanceKey: key });
+  return presence === 'connected' || (presence === 'expected' && agentKeyHash !== undefined && !report);
 }

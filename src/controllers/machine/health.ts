@@ -170,6 +170,6 @@ function downVerdict(
   if (!lostAuthority) return waiting('AgentDown', 'the agent is not connected, though the instance is running');
   return waiting(
     'AgentDown',
-    `the agent cannot connect, since the gateway's keys were lost; restore the Secret billet-gateway-ca and restart the operator, or delete this Machine with ${annotations.forceDelete}`,
+    `the agent cannot connect, since the gateway's keys were lost; restore the Secret billet-gateway-ca, or put its new tls.crt in the caCertificate of /var/lib/juju/boot.json on the machine and restart the agent, or delete this Machine with ${annotations.forceDelete}`,
   );
 }

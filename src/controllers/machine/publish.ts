@@ -107,7 +107,7 @@ function healthOf(world: World, situation: Situation, agent: Agent): Health | un
     lostAuthority:
       attempt !== undefined &&
       agent.presence !== 'connected' &&
-      attempt.authority !== fingerprint(world.gateway.caCertificate),
+      ![world.gateway.caCertificate, ...world.gateway.formerCertificates].map(fingerprint).includes(attempt.authority),
   });
 }
 

@@ -15,13 +15,17 @@ const PING_MS = 30_000;
 const POLICY_VIOLATION = 1008;
 const MAX_REASON_LENGTH = 120;
 
+export function modelUuidIn(path: string): string | undefined {
+  return PATH.exec(path)?.[1];
+}
+
 /** Juju's RPC over WebSocket, as far as its clients need it to watch a model. */
 export function jujuRoute(services: Services): Route {
   const sockets = new WebSocketServer({ noServer: true, clientTracking: false, maxPayload: MAX_REQUEST_BYTES });
   return {
     matches: (path) => PATH.test(path),
     async upgrade(request, socket, head) {
-      const modelUuid = PATH.exec(request.url?.split('?')[0] ?? '')?.[1];
+      const modelUuid = modelUuidIn(request.url?.split('?')[0] ?? '');
       sockets.handleUpgrade(request, socket, head, (webSocket) => converse(services, webSocket, modelUuid));
     },
   };

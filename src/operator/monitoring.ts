@@ -1,0 +1,44 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { Registry } from 'prom-client';
+import { type Address, formatAddress } from './address.js';
+
+type Page = () =>
+  Promise<{ code: number; type?: string; text: string }> | { code: number; type?: string; text: string };
+
+export interface Monitoring {
+  metrics: Address | undefined;
+  health: Address | undefined;
+  registry: Registry;
+  /** Why this replica should get no connections, if it should not. */
+  unready: () => string | undefined;
+}
+
+/** Serves the metrics and the probes over plain HTTP until the process ends. The two may share an address. */
+export async function serveMonitoring({ metrics, health, registry, unready }: Monitoring): Promise<void> {
+  const pages: [Address | undefined, string, Page][] = [
+    [metrics, '/metrics', async () => ({ code: 200, type: registry.contentType, text: await registry.metrics() })],
+    [health, '/healthz', () => ({ code: 200, text: 'ok\n' })],
+    [health, '/readyz', () => ({ code: unready() === undefined ? 200 : 503, text: `${unready() ?? 'ok'}\n` })],
+  ];
+  const sites = new Map<string, Map<string, Page>>();
+  for (const [address, path, page] of pages) {
+    if (!address) continue;
+    const site = sites.get(formatAddress(address)) ?? (await openSite(address));
+    sites.set(formatAddress(address), site.set(path, page));
+  }
+}
+
+async function openSite(address: Address): Promise<Map<string, Page>> {
+  const site = new Map<string, Page>();
+  const server = createServer(({ url = '' }, response) => {
+    const page = site.get(url.split('?')[0] ?? '') ?? (() => ({ code: 404, text: 'not found\n' }));
+    void Promise.resolve<Awaited<ReturnType<Page>>>(page()).then(({ code, type = 'text/plain; charset=utf-8', text }) =>
+      response.writeHead(code, { 'content-type': type }).end(text),
+    );
+  });
+  // A scraper that keeps its connection must not keep the process.
+  server.on('connection', (socket) => socket.unref());
+  await once(server.listen(address).unref(), 'listening');
+  return site;
+}
