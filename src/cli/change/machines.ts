@@ -98,7 +98,7 @@ function namesFor({ n: count, name }: AddMachineFlags): string[] {
 
 function directiveOf(placement: string): Exclude<Directive, { type: 'machine' }> {
   if (placement.startsWith('ssh:'))
-    throw new Error('adding a machine over SSH is not supported yet; leave the argument out for a new instance');
+    throw new Error("list the host in a Cloud's ssh.hosts, then add a machine with no argument, and --cloud");
   const directive = parseDirective(placement);
   if (directive.type === 'machine')
     throw new Error(`add-machine takes no host or machine; to name the new one, give --name ${placement}`);

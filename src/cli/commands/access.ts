@@ -39,6 +39,8 @@ export function addAccessCommands(program: Command): void {
   withClouds(program.command('add-ssh-key'))
     .description("let a public key log in to the model's machines, as ubuntu")
     .argument('<key...>', 'the text of a public key, such as "$(cat ~/.ssh/id_ed25519.pub)"')
+    // A private key begins with dashes, and the error for an unknown option would print it.
+    .allowUnknownOption()
     .action(async (keys: string[], flags: KeyFlags) => (await import('../ssh/keys.js')).addKeys(keys, flags));
 
   withClouds(program.command('remove-ssh-key'))
