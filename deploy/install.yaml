@@ -1377,7 +1377,7 @@ spec:
                 x-kubernetes-list-type: map
               ssh:
                 description: Existing hosts, reached over SSH. The credentials Secret
-                  has ssh-privatekey, and passphrase if the key needs one.
+                  has ssh-privatekey.
                 properties:
                   hosts:
                     description: The hosts that Machines may claim.

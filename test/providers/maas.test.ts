@@ -121,9 +121,12 @@ describe('what is peculiar to MAAS', () => {
     await expect(later.destroy(instance, signal)).rejects.toThrow('another user has it');
   });
 
-  test('a release erases as asked, is not repeated meanwhile, and its failure is told', async () => {
+  test('a release waits for a lock, erases as asked, is not repeated meanwhile, and its failure is told', async () => {
     const { cloud, provider, create, next, sent } = await begin({ erase: 'Quick' });
     const instance = await create();
+    cloud.node(instance).locked = true;
+    await expect(provider.destroy(instance, signal)).rejects.toThrow('is locked; unlock it');
+    cloud.node(instance).locked = false;
     cloud.failErasing = true;
     await provider.destroy(instance, signal);
     await provider.destroy(instance, signal);

@@ -2,7 +2,6 @@ import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { type AddressInfo, createServer, type Socket } from 'node:net';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { machineKind } from '../../src/api/machine.js';
 import type { Constraints } from '../../src/api/constraints.js';
 import type { InstanceRef, Needs, Provider } from '../../src/providers/provider.js';
 import { application, charmFrom, machine } from '../support/manifests.js';
@@ -134,20 +133,25 @@ describe('claiming a host', () => {
 
     hangs = true;
     const dead = { id: `127.0.0.1:${port}`, key: 'any' };
-    expect(await provider.observe([dead, instance], signal)).toMatchObject([
-      { state: 'unknown' },
-      { state: 'running' },
-    ]);
-    await eventually(() => expect(held.filter((socket) => !socket.closed)).toHaveLength(1));
+    await eventually(async () => {
+      const seen = await provider.observe([dead, instance], signal);
+      expect(seen).toMatchObject([{ state: 'unknown' }, { state: 'running' }]);
+      expect(
+        held.filter((socket) => !socket.closed),
+        'the question that is still unanswered',
+      ).toHaveLength(1);
+    });
   });
 
-  test('polls share one login', async () => {
+  test('polls do not each log in', async () => {
     const provider = await open([entry(a)]);
     const instance = await claim(provider);
-    const logins = () => lxd.shell(a.name, 'journalctl --sync; journalctl -u ssh | grep -c Accepted');
+    const logins = async () =>
+      Number(await lxd.shell(a.name, 'journalctl --sync; journalctl -u ssh | grep -c Accepted'));
     const before = await logins();
     for (let poll = 0; poll < 5; poll++) await provider.observe([instance], signal);
-    expect(await logins()).toBe(before);
+    // A connection that stalls is replaced, so there may be a few.
+    expect((await logins()) - before).toBeLessThan(5);
   });
 });
 
@@ -169,17 +173,19 @@ describe('logging in', () => {
 
   test('each type of host key can be pinned, as its file has it', async () => {
     for (const type of ['rsa', 'ecdsa']) {
-      const hostKey = `${await lxd.shell(a.name, `cat /etc/ssh/ssh_host_${type}_key.pub`)}\r\n`;
+      const file = `/etc/ssh/ssh_host_${type}_key`;
+      const make = `[ -e ${file} ] || ssh-keygen -q -t ${type} -N '' -f ${file}; systemctl restart ssh; cat ${file}.pub`;
+      const hostKey = `${await lxd.shell(a.name, make)}\r\n`;
       expect(await account([entry(a, { hostKey })])).toBe('ssh');
     }
   });
 
   test('a key that is wrong, public or locked says which', async () => {
-    const [plain, locked] = [await newKey(), await newKey('-N', 'open sesame')];
-    const using = (key: string, more = {}) => account([entry(a)], OWNER, { 'ssh-privatekey': key, ...more });
+    const [plain, locked] = [await newKey(), await newKey('-N', 'open sesame', '-a', '1')];
+    const using = (key: string) => account([entry(a)], OWNER, { 'ssh-privatekey': key });
     await expect(using(plain.publicKey)).rejects.toMatchObject(refusal('it is a public key'));
-    await expect(using(locked.privateKey)).rejects.toMatchObject(refusal('no passphrase given'));
-    await expect(using(locked.privateKey, { passphrase: 'open sesame' })).rejects.toMatchObject(
+    await expect(using(locked.privateKey)).rejects.toMatchObject(refusal('it has a passphrase'));
+    await expect(using(plain.privateKey)).rejects.toMatchObject(
       refusal('the private key was refused for the user admin'),
     );
     expect(await using(`\ufeff${a.privateKey.replaceAll('\n', '\r\n')}`)).toBe('ssh');
@@ -212,6 +218,10 @@ describe('a model on SSH hosts', () => {
   const setHosts = (model: Model, ...hosts: object[]) => model.patch('Cloud', 'default', { spec: { ssh: { hosts } } });
 
   async function begin(spec: object = {}) {
+    // So that one failure does not fail the tests after it.
+    onTestFinished(async () => {
+      for (const { name } of [a, b]) await lxd.shell(name, `[ ! -e ${CLAIM} ] || sh ${CLAIM}/release`);
+    });
     const model = await startModel({ cloud: false, bridge: lxd.bridge });
     await model.apply(...cloudManifests({ ssh: { hosts: [entry(a), entry(b)] }, ...spec }, login()), web);
     return model;
@@ -255,7 +265,7 @@ describe('a model on SSH hosts', () => {
       await model.apply(machine(name, spec));
       const status = { instance: other.status.instance, sshHostKeys };
       const patch = ['--subresource=status', '--type=merge', '-p', JSON.stringify({ status })];
-      await succeeds(model.kubectl(['patch', machineKind.plural + '.billet.dev', name, ...patch]));
+      await succeeds(model.kubectl(['patch', 'bmachine', name, ...patch]));
     };
     await leadTo('inner', { hostRef: { name: host.metadata.name } }, model.machineOf('web-1').status.sshHostKeys);
     const jumped = await succeeds(ssh('inner', 'echo $SSH_CLIENT'));

@@ -37,7 +37,7 @@ export const SshSettings = z.object({
 export type SshSettings = z.infer<typeof SshSettings>;
 
 export const sshField = SshSettings.describe(
-  'Existing hosts, reached over SSH. The credentials Secret has ssh-privatekey, and passphrase if the key needs one.',
+  'Existing hosts, reached over SSH. The credentials Secret has ssh-privatekey.',
 ).optional();
 
 /** A host's id as an instance. */

@@ -57,14 +57,15 @@ export class Deployer {
     await this.api.post(pathOf(machine), 'release', { comment: 'Released by billet', ...erasure }, signal);
   }
 
-  async #allocate({ key, candidate }: Launch, signal: AbortSignal): Promise<Machine> {
+  async #allocate({ key, machine, candidate }: Launch, signal: AbortSignal): Promise<Machine> {
     if (performance.now() - (this.#unanswered.get(key) ?? -Infinity) < LAG_MS)
       throw new ProviderError(
         'unavailable',
         'MAAS gave no clear answer to an allocation; waiting to see if it took effect',
       );
     const constraints = JSON.parse(candidate.settings.allocate ?? '{}') as Fields;
-    const fields = { ...constraints, zone: candidate.zone, agent_name: this.fleet.agentName(key) };
+    const comment = `For billet's Machine ${this.context.owner.namespace}/${machine}`;
+    const fields = { ...constraints, comment, zone: candidate.zone, agent_name: this.fleet.agentName(key) };
     try {
       return parseReply(Machine, await this.api.post('machines/', 'allocate', fields, signal));
     } catch (error) {

@@ -23,6 +23,7 @@ export const Machine = z.object({
   hostname: z.string(),
   owner: z.string().nullable(),
   workload_annotations: z.record(z.string(), z.string()),
+  locked: z.boolean(),
   status: z.int(),
   status_name: z.string(),
   status_message: z.string().nullish(),

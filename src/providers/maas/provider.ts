@@ -75,6 +75,8 @@ export function maasProvider(context: ProviderContext<MaasSettings>): Provider {
       const machine = await find(ref, signal);
       if (machine === 'hidden') throw new ProviderError('unavailable', HIDDEN);
       if (machine === 'gone') return;
+      // MAAS would refuse with a bare 403.
+      if (machine.locked) throw new ProviderError('unavailable', `${machine.hostname} is locked; unlock it in MAAS`);
       if (machine.status === STATUS.failedReleasing || machine.status === STATUS.failedErasing)
         throw new ProviderError('unavailable', `${describeFailure(machine)}; mend and release it in MAAS`);
       if (machine.status !== STATUS.releasing && machine.status !== STATUS.erasing)

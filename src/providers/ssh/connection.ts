@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
-import ssh2, { type Client, type ServerHostKeyAlgorithm } from 'ssh2';
+import ssh2, { type Client, type ParsedKey, type ServerHostKeyAlgorithm } from 'ssh2';
 import { z } from 'zod';
 import { hostId, type SshHost } from '../../api/clouds/ssh.js';
 import { ProviderError } from '../error.js';
@@ -14,19 +14,20 @@ const HANDSHAKE_MS = 20_000;
 const IDLE_MS = 90_000;
 const MAX_OUTPUT_CHARACTERS = 64 * 1024;
 
-const Credentials = z.object({ 'ssh-privatekey': z.string(), passphrase: z.string().optional() });
+const Credentials = z.object({ 'ssh-privatekey': z.string() });
 
-export interface Login {
-  privateKey: string;
-  passphrase: string | undefined;
+/** No passphrase is taken: beside the key it would protect nothing, and the key says how long unlocking may take. */
+export function readPrivateKey(credentials: Record<string, string>): string {
+  const text = readCredentials(Credentials, credentials)['ssh-privatekey'];
+  const problem = problemOf(ssh2.utils.parseKey(text));
+  if (problem === undefined) return text;
+  throw new ProviderError('auth', `the credentials Secret cannot be used: "ssh-privatekey": ${problem}`);
 }
 
-export function readLogin(credentials: Record<string, string>): Login {
-  const { 'ssh-privatekey': privateKey, passphrase } = readCredentials(Credentials, credentials);
-  const key = ssh2.utils.parseKey(privateKey, passphrase);
-  if (!(key instanceof Error) && key.isPrivateKey()) return { privateKey, passphrase };
-  const problem = key instanceof Error ? key.message : 'it is a public key; give the private one';
-  throw new ProviderError('auth', `the credentials Secret cannot be used: "ssh-privatekey": ${problem}`);
+function problemOf(key: ParsedKey | Error): string | undefined {
+  if (!(key instanceof Error)) return key.isPrivateKey() ? undefined : 'it is a public key; give the private one';
+  if (key.message.includes('passphrase')) return 'it has a passphrase; take that off a copy with ssh-keygen -p';
+  return `${key.message}; give a key as ssh-keygen writes it`;
 }
 
 export interface Output {
@@ -50,18 +51,18 @@ export class Connection {
 
   constructor(
     private readonly host: SshHost,
-    private readonly login: Login,
+    private readonly privateKey: string,
     private readonly dialer: Dialer,
   ) {}
 
   /** Runs `script` as root. It must be safe to repeat: a connection that has gone stale is replaced, once. */
   async run(script: string, timeoutMs: number): Promise<Output> {
     const command = this.host.user === 'root' ? 'sh -s' : 'sudo -n sh -s';
-    const deadline = AbortSignal.timeout(timeoutMs);
     const isReused = this.#link !== undefined;
     const link = (this.#link ??= await this.#open());
+    const deadline = AbortSignal.timeout(timeoutMs);
     try {
-      return await execute(link, command, script, deadline);
+      return await execute(link, { command, script, deadline, startMs: isReused ? DIAL_MS : timeoutMs });
     } catch (error) {
       link.socket.destroy();
       this.#link = undefined;
@@ -111,7 +112,7 @@ export class Connection {
           sock.destroy();
         })
         .connect({
-          ...this.login,
+          privateKey: this.privateKey,
           sock,
           username,
           hostVerifier,
@@ -141,20 +142,27 @@ async function dial(dialer: Dialer, name: string, port: number): Promise<Socket>
   throw failure;
 }
 
+interface Execution {
+  command: string;
+  script: string;
+  deadline: AbortSignal;
+  /** How long sshd may take to start it. A host that lost power has closed no connection. */
+  startMs: number;
+}
+
 /** The script goes on stdin, so that no secret in it shows in `ps` or in sudo's log. */
 function execute(
   { client, socket, address }: Link,
-  command: string,
-  script: string,
-  deadline: AbortSignal,
+  { command, script, deadline, startMs }: Execution,
 ): Promise<Output> {
   const cut = (): void => void socket.destroy();
+  const starting = setTimeout(cut, startMs).unref();
   let onClose = (): void => {};
   return new Promise<Output>((resolve, reject) => {
-    deadline.throwIfAborted();
     deadline.addEventListener('abort', cut);
     socket.once('close', (onClose = () => reject(new Error('the connection was cut'))));
     client.exec(command, (error, channel) => {
+      clearTimeout(starting);
       if (error) return reject(error);
       const output = { stdout: '', stderr: '' };
       const collect = (name: keyof typeof output) => (text: string) => {
@@ -169,6 +177,7 @@ function execute(
       channel.end(script);
     });
   }).finally(() => {
+    clearTimeout(starting);
     deadline.removeEventListener('abort', cut);
     socket.off('close', onClose);
   });

@@ -10,7 +10,7 @@ import {
   type Provider,
 } from '../provider.js';
 import { sharingCalls } from '../shared/sharing.js';
-import { Connection, readLogin } from './connection.js';
+import { Connection, readPrivateKey } from './connection.js';
 import { hardwareOf, listedMisfit, reportedMisfit } from './fit.js';
 import { Host } from './host.js';
 import { hasAnswered, Pool, RECENT_MS, type Sighting, summarise } from './pool.js';
@@ -20,9 +20,9 @@ const UNLISTED = "it is no longer in the Cloud's ssh.hosts; put it back";
 
 /** An instance is a claim on a host that someone else runs. Its id is the host's address. */
 export function sshProvider({ owner, settings, credentials, dialer }: ProviderContext<SshSettings>): Provider {
-  const login = readLogin(credentials);
+  const privateKey = readPrivateKey(credentials);
   const pool = new Pool(
-    settings.hosts.map((entry) => new Host(entry, new Connection(entry, login, dialer))),
+    settings.hosts.map((entry) => new Host(entry, new Connection(entry, privateKey, dialer))),
     owner,
   );
   const byId = new Map(pool.hosts.map((host) => [host.id, host]));

@@ -10,7 +10,8 @@ const TOKEN = 'tokenKey0123456789';
 const ZONES = ['north', 'south'];
 const TAG_NAMES = ['gpu'];
 const IMAGES = ['ubuntu/jammy', 'ubuntu/noble', 'custom/debian12'];
-const ALLOCATE_FIELDS = 'op agent_name arch cpu_count mem storage tags not_tags interfaces not_subnets zone pool';
+const ALLOCATE_FIELDS =
+  'op comment agent_name arch cpu_count mem storage tags not_tags interfaces not_subnets zone pool';
 
 const STATUS = {
   Ready: 4,
@@ -32,7 +33,10 @@ export interface Node {
   status: keyof typeof STATUS;
   power: 'on' | 'off';
   owner: string | null;
+  locked?: boolean;
   agentName: string;
+  /** The Machine that the allocation's comment names. */
+  machine: string;
   annotations: Record<string, string>;
   image: string;
   /** As in MAAS, this and the events outlast a release. */
@@ -81,7 +85,7 @@ export class FakeMaas extends FakeCloud {
 
   instances() {
     const held = this.nodes.filter(({ owner }) => owner === USER);
-    return held.map(({ id, zone, annotations }) => ({ id, zone, machine: annotations[TAGS.machine] ?? '' }));
+    return held.map(({ id, zone, machine }) => ({ id, zone, machine }));
   }
 
   resources() {
@@ -194,7 +198,7 @@ export class FakeMaas extends FakeCloud {
     const node = this.nodes.find(fits);
     if (!node) throw new Refusal({ status: 409, body: `No available machine matches constraints: ${fields}` });
     const marks = { owner: USER, agentName: fields.get('agent_name') ?? '', createdAt: this.now() };
-    return Object.assign(node, { status: 'Allocated', ...marks });
+    return Object.assign(node, { status: 'Allocated', machine: fields.get('comment')?.split('/')[1], ...marks });
   }
 
   #annotate(request: FakeRequest) {
@@ -208,7 +212,7 @@ export class FakeMaas extends FakeCloud {
     const node = this.#node(request);
     if (node.status !== 'Allocated') throw conflict(`Can't deploy a machine that is in the '${node.status}' state`);
     if (this.refuseDeploy) throw new Refusal(this.refuseDeploy);
-    const instance = { id: node.id, machine: node.annotations[TAGS.machine] ?? '', zone: node.zone };
+    const instance = { id: node.id, machine: node.machine, zone: node.zone };
     const userData = Buffer.from(request.fields.get('user_data') ?? '', 'base64').toString();
     const outcome = this.admit(request, instance, userData);
     const { agentName } = Object.assign(node, {
@@ -269,7 +273,15 @@ export class FakeMaas extends FakeCloud {
 }
 
 function unowned() {
-  return { status: 'Ready', power: 'off', owner: null, agentName: '', annotations: {}, image: '' } as const;
+  return {
+    status: 'Ready',
+    power: 'off',
+    owner: null,
+    agentName: '',
+    machine: '',
+    annotations: {},
+    image: '',
+  } as const;
 }
 
 function isVisible({ owner }: Node) {
@@ -293,6 +305,7 @@ function show(node: Node) {
     hostname: `metal-${node.id}`,
     owner: node.owner,
     workload_annotations: { ...node.annotations },
+    locked: node.locked ?? false,
     status: STATUS[node.status],
     status_name: node.status,
     status_message: latest ? [latest.type, latest.description].filter(Boolean).join(' - ') : null,

@@ -128,7 +128,7 @@ spec:
                         - port
                   required:
                     - hosts
-                  description: Existing hosts, reached over SSH. The credentials Secret has ssh-privatekey, and passphrase if the key needs one.
+                  description: Existing hosts, reached over SSH. The credentials Secret has ssh-privatekey.
                 lxd:
                   type: object
                   properties:
