@@ -1727,6 +1727,13 @@ spec:
                 description: The agent on the instance. It is Down only after it has
                   joined.
                 properties:
+                  build:
+                    description: The start of the SHA-256 of the agent's program.
+                    type: string
+                  failedUpgrade:
+                    description: Names the upgrade that failed here, while that halts
+                      the model's others.
+                    type: string
                   lastTransitionTime:
                     description: When state last changed.
                     format: date-time

@@ -75,6 +75,7 @@ async function buildAgent() {
     target: 'node20',
     // Optional native helpers of ws, which works without them.
     external: ['bufferutil', 'utf-8-validate'],
+    plugins: [{ name: 'leave-out-unused', setup: leaveOutUnused }],
     define: { BILLET_VERSION: JSON.stringify(manifest.version) },
   });
 }

@@ -33,6 +33,8 @@ export class Agent {
   #stepTimer: NodeJS.Timeout | undefined;
   #reportTimer: NodeJS.Timeout | undefined;
   #stepIsDue = false;
+  /** While it is set, a free lock goes to nobody but a caller of `juju-exec`, who would otherwise be cut off. */
+  #onIdle: (() => void) | undefined;
 
   constructor(
     private readonly host: Host,
@@ -44,8 +46,9 @@ export class Agent {
     this.#execs = new ExecServer(this.#states, this.#stepSoon);
   }
 
-  async start(): Promise<void> {
-    const { files, layout, board } = this.host;
+  /** With `needsGoal`, no hook runs until the operator has been heard, however long that takes. */
+  async start({ needsGoal }: { needsGoal: boolean }): Promise<void> {
+    const { files, layout, board, login } = this.host;
     for (const state of files.loadAll()) this.#add(state);
     this.#inBackground(files.emptyTrash());
     await this.#execs.listen(layout.run);
@@ -53,12 +56,14 @@ export class Agent {
       if (this.#state === 'starting') this.#state = 'running';
       this.#takeGoal();
     };
-    setTimeout(begin, FIRST_GOAL_MS);
+    if (!needsGoal) setTimeout(begin, FIRST_GOAL_MS);
+    void login?.keepCurrent(this.#stepSoon);
     this.link.connect({
       onGoal: (goal, serial) => {
         if (!this.#goal) this.#inBackground(installJujud(layout, goal.machine.id));
         [this.#goal, this.#serial] = [goal, serial];
         board.keepNamedBy(goal);
+        login?.want(goal.authorizedKeys);
         begin();
       },
       onBoard: (update, serial) => {
@@ -76,9 +81,20 @@ export class Agent {
     });
   }
 
-  /** A hook, an action or a command is running. */
-  get isBusy(): boolean {
-    return this.#running !== undefined;
+  /** Stops at the next moment when nothing runs. If `prepare` then throws, or `signal` aborts first, it goes on. */
+  async stopWhenIdle(prepare: () => void, signal: AbortSignal): Promise<void> {
+    signal.throwIfAborted();
+    await new Promise<void>((resolve) => {
+      this.#onIdle = resolve;
+      signal.addEventListener('abort', () => resolve());
+      this.#stepSoon();
+    });
+    this.#onIdle = undefined;
+    this.#stepSoon();
+    signal.throwIfAborted();
+    prepare();
+    this.#report();
+    this.#state = 'stopping';
   }
 
   /** Ends a running hook so that it will simply run again, and starts no other. */
@@ -146,7 +162,10 @@ export class Agent {
     const now = performance.now();
     for (const unit of this.#units.values()) unit.runErrands();
     this.#rebootIfAsked();
-    const claims = this.#state === 'rebooting' ? [] : this.#claims();
+    const all = this.#state === 'rebooting' ? [] : this.#claims();
+    const claims =
+      this.#onIdle && !this.#running ? all.filter(({ job }) => job && this.#execs.waiting().includes(job)) : all;
+    if (claims.length === 0 && !this.#running && this.#state === 'running') this.#onIdle?.();
     this.#lock.setClaims(claims);
     const grantedId = this.#lock.grant(now)?.id;
     const granted = claims.find(({ id }) => id === grantedId);
@@ -171,9 +190,7 @@ export class Agent {
       const work = id === this.#lock.holderId ? undefined : unit.wanted(jobs.find(({ unitId }) => unitId === id));
       return work && (admitted || this.#goal) ? [{ id, name, admitted, ...work }] : [];
     });
-    const ofMachine = jobs
-      .filter(({ unitId }) => unitId === undefined)
-      .map((job) => machineWork(job, this.host.layout));
+    const ofMachine = jobs.filter(({ unitId }) => unitId === undefined).map((job) => machineWork(job, this.host));
     return [...ofUnits, ...ofMachine];
   }
 
@@ -215,6 +232,7 @@ export class Agent {
       serial: this.#serial,
       version: this.version,
       addresses: this.host.network.addresses().map(({ value }) => value),
+      ...this.host.login?.report,
       units: [...this.#units.values()].map((unit) => unit.report()),
       lock: this.#lock.report(performance.now()),
       runningTask: this.tasks.runningId,

@@ -1,9 +1,8 @@
-import { createHash } from 'node:crypto';
-import { createWriteStream, mkdirSync, readdirSync, rmSync } from 'node:fs';
-import { rename, rm } from 'node:fs/promises';
+import { mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { pipeline } from 'node:stream/promises';
+import { CHARMS_PATH } from '../protocol/link.js';
 import type { GatewayClient } from './gateway-client.js';
+import { PARTIAL, saveChecked } from './save-checked.js';
 
 const RETRY_MS = 2000;
 
@@ -65,21 +64,10 @@ export class Archives {
   }
 
   async #download(sha256: string): Promise<void> {
-    const partial = join(this.folder, `${sha256}.downloading`);
-    const hash = createHash('sha256');
     // One left by a crash is listed as present, and must not be cleared away under this download.
-    this.#present.delete(`${sha256}.downloading`);
-    try {
-      const response = await this.gateway.openArchive(sha256);
-      await pipeline(
-        response.on('data', (chunk: Buffer) => hash.update(chunk)),
-        createWriteStream(partial, { flush: true }),
-      );
-      if (hash.digest('hex') !== sha256) throw new Error('the archive does not have the expected SHA-256');
-      await rename(partial, join(this.folder, sha256));
-    } finally {
-      await rm(partial, { force: true });
-    }
+    this.#present.delete(sha256 + PARTIAL);
+    const response = await this.gateway.open(CHARMS_PATH + sha256);
+    await saveChecked(response, { file: join(this.folder, sha256), sha256, what: 'archive' });
     this.#present.add(sha256);
     this.#errors.delete(sha256);
   }

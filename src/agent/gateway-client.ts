@@ -7,7 +7,6 @@ import writeFileAtomic from 'write-file-atomic';
 import WebSocket from 'ws';
 import {
   type BootConfig,
-  CHARMS_PATH,
   GATEWAY_SERVER_NAME,
   JOIN_TOKEN_HEADER,
   LINK_PATH,
@@ -48,9 +47,9 @@ export class GatewayClient {
     });
   }
 
-  async openArchive(sha256: string): Promise<IncomingMessage> {
+  async open(path: string): Promise<IncomingMessage> {
     const { gateway, caCertificate: ca } = this.contacts.current;
-    const url = `https://${gateway}${CHARMS_PATH}${sha256}`;
+    const url = `https://${gateway}${path}`;
     const request = https.get(url, { ...this.#options, ca, agent: false, timeout: SILENCE_MS });
     request.on('timeout', () => request.destroy(new Error('the gateway fell silent')));
     const [response] = (await once(request, 'response')) as [IncomingMessage];

@@ -1,9 +1,11 @@
 import type { Archives } from './archives.js';
 import type { Board } from './board.js';
 import type { Boot } from './boot.js';
+import type { GroupSignals } from './group-signals.js';
 import type { Journal } from './journal.js';
 import type { Layout } from './layout.js';
 import type { Operator } from './link.js';
+import type { Login } from './login.js';
 import type { Network } from './network.js';
 import type { ToolServer } from './tools/server.js';
 import type { UnitFiles } from './unit-files.js';
@@ -22,4 +24,8 @@ export interface Host {
   gateway: string;
   /** The instance is a folder on someone's computer, and nothing outside that folder is its to change. */
   isLocal: boolean;
+  /** Only on a local instance. */
+  groupSignals?: GroupSignals | undefined;
+  /** Only on a real machine. */
+  login?: Login | undefined;
 }

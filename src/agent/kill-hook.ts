@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 
 /**
- * Kills a hook and all that it started. Hooks share the agent's process group, so that stopping the machine stops
- * them, and they are found by ancestry and by the context id that they inherit.
+ * Kills a hook and all that it started. On a local instance they have no process group of their own, so they are found
+ * by ancestry and by the context id that they inherit.
  */
 export function killHook(contextId: string, rootPid?: number): void {
   killFamilies((pid) => pid === rootPid || environmentOf(pid).includes(`JUJU_CONTEXT_ID=${contextId}`));

@@ -1,5 +1,6 @@
 import WebSocket from 'ws';
 import type { BoardUpdate } from '../protocol/board.js';
+import type { Installed, Upgrade } from '../protocol/build.js';
 import type { Goal } from '../protocol/goal.js';
 import type { QuestionMessage } from '../protocol/history.js';
 import { type Contact, MISSED_PINGS, PING_MS } from '../protocol/link.js';
@@ -17,6 +18,7 @@ const MAX_RETRY_MS = 3000;
 /** A gateway that refuses this machine is unlikely to change its mind soon. */
 const MAX_REFUSED_RETRY_MS = 20_000;
 const REPLY_MS = 30_000;
+const CLOSE_MS = 2000;
 
 /** The request may or may not have arrived. */
 export class NoReply extends Error {}
@@ -35,9 +37,13 @@ export interface LinkHandlers {
 
 /** The one WebSocket to the operator, dialled again whenever it drops. */
 export class Link implements Operator {
-  #onHeard = (): void => {};
-  /** Resolves at the first goal. */
-  readonly heard = new Promise<void>((resolve) => (this.#onHeard = resolve));
+  /** Called before anything acts on that goal. */
+  onFirstGoal: (() => void) | undefined;
+  /** `lapsed` aborts when the link closes, or brings another upgrade. */
+  onUpgrade: ((upgrade: Upgrade, lapsed: AbortSignal) => void) | undefined;
+  #offer: AbortController | undefined;
+  #introduction: string | undefined;
+  #isClosed = false;
   #socket: WebSocket | undefined;
   #failures = 0;
   #lastSent = '';
@@ -56,8 +62,10 @@ export class Link implements Operator {
     // Counted in ticks: after a freeze, the pings that queued up meanwhile get their turn first.
     let missed = 0;
     const watchdog = setInterval(() => ++missed > MISSED_PINGS && socket.terminate(), PING_MS);
+    socket.on('open', () => this.#introduction && socket.send(this.#introduction));
     socket.on('ping', () => (missed = 0));
     socket.on('message', (data: Buffer) => {
+      if (this.#isClosed) return;
       const message = ToAgent.safeParse(JSON.parse(data.toString()));
       if (!message.success) return this.journal.log('ERROR', `unreadable message: ${message.error.message}`);
       if (message.data.type === 'contact') return this.#learn(message.data.contact);
@@ -70,14 +78,31 @@ export class Link implements Operator {
     });
     socket.on('close', () => {
       clearInterval(watchdog);
+      if (this.#isClosed) return;
       this.#lastSent = '';
       this.gateway.contacts.turn();
+      this.#offer?.abort();
       handlers.onClose();
       for (const settle of this.#awaited.values()) settle();
       const limit = this.#lastError.endsWith(' 401') ? MAX_REFUSED_RETRY_MS : MAX_RETRY_MS;
       const delay = Math.min(FIRST_RETRY_MS * 2 ** this.#failures++, limit);
       setTimeout(() => this.connect(handlers), delay * (0.5 + Math.random() / 2));
     });
+  }
+
+  /** Says this now, and first on every later connection. */
+  introduce(installed: Installed): void {
+    this.#introduction = JSON.stringify({ type: 'installed', installed } satisfies ToOperator);
+    if (this.#socket?.readyState === WebSocket.OPEN) this.#socket.send(this.#introduction);
+  }
+
+  /** Ends the link for good, once the operator has had what was sent. */
+  async close(): Promise<void> {
+    const socket = this.#socket;
+    this.#isClosed = true;
+    if (!socket || socket.readyState === WebSocket.CLOSED) return;
+    setTimeout(() => socket.terminate(), CLOSE_MS);
+    await new Promise((resolve) => socket.once('close', resolve).close());
   }
 
   /** Sends `report` unless this connection has just carried the same one. */
@@ -107,10 +132,15 @@ export class Link implements Operator {
   #receive(message: Exclude<ToAgent, { type: 'contact' }>, socket: WebSocket, handlers: LinkHandlers): void {
     switch (message.type) {
       case 'goal':
-        this.#onHeard();
+        this.onFirstGoal?.();
+        this.onFirstGoal = undefined;
         return handlers.onGoal(message.goal, message.serial);
       case 'board':
         return handlers.onBoard(message.update, message.serial);
+      case 'upgrade':
+        this.#offer?.abort();
+        this.#offer = new AbortController();
+        return this.onUpgrade?.(message.upgrade, this.#offer.signal);
       case 'reply':
         return this.#awaited.get(message.id)?.(message);
       case 'lxd':

@@ -1,11 +1,13 @@
-import { existsSync, mkdirSync, readFileSync, renameSync, rmSync } from 'node:fs';
+import { mkdirSync, readFileSync, realpathSync, rmSync } from 'node:fs';
 import { parseArgs } from 'node:util';
+import type { Upgrade } from '../protocol/build.js';
 import { BootConfig } from '../protocol/link.js';
 import { Agent } from './agent.js';
 import { Archives } from './archives.js';
 import { Board } from './board.js';
 import { kernelBootId, realBoot, SimulatedBoot } from './boot.js';
 import { GatewayClient } from './gateway-client.js';
+import { GroupSignals } from './group-signals.js';
 import type { Host } from './host.js';
 import { execClient } from './jobs/exec-client.js';
 import { TaskRecords } from './jobs/task-records.js';
@@ -13,10 +15,14 @@ import { Tasks } from './jobs/tasks.js';
 import { Journal } from './journal.js';
 import { Layout } from './layout.js';
 import { Link } from './link.js';
+import { Login } from './login.js';
 import { Network } from './network.js';
 import { installExec } from './programs.js';
 import { ToolServer } from './tools/server.js';
 import { UnitFiles } from './unit-files.js';
+import { handOver } from './upgrade/hand-over.js';
+import { Installation } from './upgrade/installation.js';
+import { Upgrader } from './upgrade/upgrader.js';
 
 /** Set when the agent is bundled. */
 declare const BILLET_VERSION: string;
@@ -25,7 +31,7 @@ async function main(): Promise<void> {
   const { values } = parseArgs({
     options: {
       'data-dir': { type: 'string', default: '/var/lib/juju' },
-      'installed-in': { type: 'string' },
+      'installed-in': { type: 'string', default: '/var/lib/billet' },
       // These two are for an instance that shares its kernel and network with others.
       'boot-id': { type: 'string' },
       address: { type: 'string' },
@@ -45,6 +51,7 @@ async function main(): Promise<void> {
     layout,
     journal,
     isLocal,
+    ...(isLocal ? { groupSignals: new GroupSignals() } : { login: new Login() }),
     gateway: boot.gateway,
     operator: link,
     board: new Board(),
@@ -59,14 +66,15 @@ async function main(): Promise<void> {
     await installExec(folder, layout).catch(({ message }: Error) => journal.log('ERROR', `no juju-exec: ${message}`));
   const agent = new Agent(host, link, new Tasks(new TaskRecords(layout.tasks), link, journal), BILLET_VERSION);
   const stop = (): void => void agent.stop().then(() => process.exit(0));
-  // A hook's `kill 0` reaches the agent too, and on a local instance nothing would start it again.
-  process.on('SIGTERM', () => (isLocal && agent.isBusy) || stop());
+  process.on('SIGTERM', () => void (async () => (await host.groupSignals?.isFromHook()) || stop())());
   process.on('SIGUSR2', stop);
-  await agent.start();
-  await link.heard;
-  const home = values['installed-in'];
-  if (home !== undefined && !existsSync(`${home}/current`))
-    renameSync(`${home}/${existsSync(`${home}/trial`) ? 'trial' : 'failed'}`, `${home}/current`);
+
+  const installation = new Installation(realpathSync(values['installed-in']), realpathSync(process.argv[1] ?? ''));
+  // On a real machine, systemd starts the next one.
+  const restart = (upgrade: Upgrade): Promise<void> =>
+    installation.build.runtime ? Promise.resolve() : handOver(installation, upgrade);
+  new Upgrader({ installation, gateway, link, agent, journal, restart }).start();
+  await agent.start({ needsGoal: installation.isOnTrial });
 }
 
 const [mode, runFolder = '', ...args] = process.argv.slice(2);

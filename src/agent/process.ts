@@ -5,6 +5,7 @@ import type { Socket } from 'node:net';
 import { join, relative } from 'node:path';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { makeFifos, openFifo } from './fifo.js';
+import type { GroupSignals } from './group-signals.js';
 import { killHook } from './kill-hook.js';
 
 /** How long to wait for the last output when a daemon that was left behind keeps the pipes open. */
@@ -19,6 +20,8 @@ export interface Place {
   contextId: string;
   environment: NodeJS.ProcessEnv;
   signal: AbortSignal;
+  /** Given where it must share the agent's process group. Elsewhere it gets its own, and its `kill 0` stays there. */
+  groupSignals: GroupSignals | undefined;
 }
 
 export interface Exit {
@@ -36,7 +39,7 @@ export function charmProgram(charmFolder: string, path: string): string | undefi
 /** Waits for the process to exit, not for its pipes to close. It throws, saying why, if the program cannot start. */
 export async function runProcess(
   [program, ...args]: [string, ...string[]],
-  { folder, runFolder, contextId, environment, signal }: Place,
+  { folder, runFolder, contextId, environment, signal, groupSignals }: Place,
   listen: (stream: Stream, pipe: Socket) => void,
 ): Promise<Exit> {
   // Node's own "pipes" are sockets, on which a script's `>/dev/stderr` fails.
@@ -60,7 +63,8 @@ export async function runProcess(
   try {
     if (signal.aborted) return { code: null, killedBy: 'SIGKILL', drained };
     const stdio = ['ignore' as const, ...pipes.map(({ writer }) => writer)];
-    const child = spawn(program, args, { cwd: folder, env: environment, stdio });
+    groupSignals?.watch();
+    const child = spawn(program, args, { cwd: folder, env: environment, stdio, detached: !groupSignals });
     stop = () => killHook(contextId, child.pid);
     signal.addEventListener('abort', stop);
     const exited = once(child, 'exit') as Promise<[number | null, NodeJS.Signals | null]>;
@@ -72,6 +76,7 @@ export async function runProcess(
   } finally {
     signal.removeEventListener('abort', stop);
     closeWriters(pipes);
+    await groupSignals?.settle();
   }
 }
 

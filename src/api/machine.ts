@@ -37,6 +37,11 @@ export type InstanceStatus = z.infer<typeof Instance>;
 const Agent = z.object({
   ...stateFields(['Pending', 'Started', 'Down', 'Error']),
   version: z.string().describe('The version of the agent.').optional(),
+  build: z.string().describe("The start of the SHA-256 of the agent's program.").optional(),
+  failedUpgrade: z
+    .string()
+    .describe("Names the upgrade that failed here, while that halts the model's others.")
+    .optional(),
 });
 export type MachineAgentStatus = z.infer<typeof Agent>;
 

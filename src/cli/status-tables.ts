@@ -128,7 +128,7 @@ function machineRows({ machines }: StatusDocument): Cell[][] {
 
 /** The cloud's words, unless all is well there and the trouble is with the agent. */
 function machineMessage({ 'juju-status': agent, 'machine-status': instance }: MachineDocument): string {
-  const agentsOwn = instance.current === 'running' && agent.current !== 'started' ? agent.message : undefined;
+  const agentsOwn = instance.current === 'running' ? agent.message || undefined : undefined;
   return agentsOwn ?? instance.message ?? instance.current;
 }
 

@@ -128,6 +128,7 @@ function buildWorld(
     grantedSecrets: new SecretWatches(client, stop, (key) => wake('application', key)),
     leases: new Map(),
     rollouts: new Map(),
+    agentRollouts: new Map(),
     commits: new Map(),
     progress: new ProgressBook(() => clock.elapsed()),
     witnessed: {

@@ -12,6 +12,7 @@ import type { Releases } from './application/releases.js';
 import type { CharmLibrary } from './charm/library.js';
 import type { CloudAccess } from './cloud/access.js';
 import type { ProgressBook } from './instance/progress.js';
+import type { AgentRollout } from './machine/upgrade.js';
 import type { Metrics } from './metrics.js';
 import type { MachineIdentity, ModelIds } from './records/model-ids.js';
 import type { Resources } from './resources.js';
@@ -43,6 +44,8 @@ export interface World {
   grantedSecrets: SecretWatches;
   leases: Map<string, Lease>;
   rollouts: Map<string, Rollout>;
+  /** By model. */
+  agentRollouts: Map<string, AgentRollout>;
   /** By a Unit's UID: a commit that was acknowledged and not stored, or why its last one could not be. */
   commits: Map<string, { waived?: number; refusal?: Verdict | undefined }>;
   /** An agent that trusts one of `formerCertificates` can still connect. */

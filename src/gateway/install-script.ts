@@ -1,8 +1,5 @@
 import { AGENT_NODE_FLAGS } from '../api/names.js';
-import { type Build, PROGRAMS_PATH } from '../protocol/build.js';
-
-/** A new agent has this long to start and hear from the operator, before the one that it replaces comes back. */
-const TRIAL_SECONDS = 30;
+import { type Build, PROGRAMS_PATH, TRIAL_SECONDS } from '../protocol/build.js';
 
 /**
  * What systemd runs. Each of the files `next`, `trial`, `current` and `failed` names a runtime, an agent and Node's

@@ -1,5 +1,6 @@
 import type { WebSocket } from 'ws';
 import type { BoardEntry } from '../protocol/board.js';
+import type { Upgrade } from '../protocol/build.js';
 import type { Goal } from '../protocol/goal.js';
 import { type Contact, MAX_MESSAGE_BYTES } from '../protocol/link.js';
 import type { ReplyMessage, RequestMessage } from '../protocol/requests.js';
@@ -17,6 +18,8 @@ export interface Briefing {
 export class Downlink implements Reader {
   /** Of the last goal or board update sent. */
   serial = 0;
+  /** The id of the last upgrade offered. */
+  offered = '';
   #sentGoal = '';
   #topics = new Set<string>();
   #openRequests = 0;
@@ -39,6 +42,11 @@ export class Downlink implements Reader {
     for (const [name, load] of topics) if (!this.#topics.has(name)) this.board.subscribe(this, name, load);
     this.#send(`{"type":"goal","serial":${++this.serial},"goal":${json}}`);
     this.#keepTopics(new Set(topics.keys()));
+  }
+
+  offer(upgrade: Upgrade): void {
+    this.offered = upgrade.id;
+    this.#send(JSON.stringify({ type: 'upgrade', upgrade }));
   }
 
   post(update: string): void {

@@ -1,5 +1,6 @@
 import type { WebSocket } from 'ws';
 
+import { type Installed, TRIAL_SECONDS, type Upgrade } from '../protocol/build.js';
 import type { Page, Question } from '../protocol/history.js';
 import { type Contact, MISSED_PINGS, PING_MS } from '../protocol/link.js';
 import type { LxdAnswer, LxdCall } from '../protocol/lxd.js';
@@ -13,6 +14,8 @@ import { Questions, Unanswered } from './questions.js';
 
 /** An agent whose link closed has this long to come back before it counts as down. */
 const RECONNECT_GRACE_MS = 8000;
+/** One that has left to upgrade may take a whole trial, and then has to start again as it was. */
+const UPGRADE_GRACE_MS = (TRIAL_SECONDS + 30) * 1000;
 /** After the operator starts, every agent has to dial again, and a fleet takes a while. */
 export const STARTUP_GRACE_MS = 30_000;
 
@@ -37,12 +40,16 @@ export interface AgentView {
   reportAgeMs: number;
   /** The report takes into account all that the agent has been sent. */
   caughtUp?: boolean;
+  /** What it last said of its build, which outlives the link. */
+  installed?: Installed | undefined;
+  /** The id of the upgrade that its link has carried, or ''. Absent while no link has said what is installed. */
+  offered?: string | undefined;
 }
 
 export interface LinkEvent {
   machine: string;
   /** `opened`: it needs its goal. `connected`: its first report on this link has come. */
-  type: 'opened' | 'connected' | 'reported' | 'closed';
+  type: 'opened' | 'introduced' | 'connected' | 'reported' | 'closed';
   error?: Error;
 }
 
@@ -57,6 +64,9 @@ interface Entry {
   downlink?: Downlink;
   report?: Report | undefined;
   reportedAt: number;
+  installed?: Installed;
+  /** `installed` came over the present link. */
+  isIntroduced?: boolean;
 }
 
 /** The live connections to agents. Presence is kept here alone, so it costs no writes. */
@@ -114,7 +124,7 @@ export class Links {
     downlink.announce(this.contact);
     // A report that came over the link being replaced says nothing of what this one has carried.
     if (entry.report) entry.report = { ...entry.report, serial: -1 };
-    Object.assign(entry, { socket, questions, lxd, downlink, missedPings: 0 });
+    Object.assign(entry, { socket, questions, lxd, downlink, missedPings: 0, isIntroduced: false });
     replaced?.terminate();
     socket.on('pong', () => (entry.missedPings = 0));
     socket.on('error', (error) => this.#close(machine, entry, socket, RECONNECT_GRACE_MS, error));
@@ -127,6 +137,10 @@ export class Links {
         if (message.type === 'answer') return questions.take(message, data.length);
         if (message.type === 'lxd') return lxd.take(message);
         if (message.type === 'request') return void downlink.reply(message, () => this.#answer(agent, message.request));
+        if (message.type === 'installed') {
+          Object.assign(entry, { installed: message.installed, isIntroduced: true });
+          return this.#emit({ machine, type: 'introduced' });
+        }
         entry.report = message.report;
       } catch {
         return this.#close(
@@ -148,7 +162,12 @@ export class Links {
     const found = this.#entries.get(machine);
     const entry = found?.instanceKey === instanceKey ? found : undefined;
     const now = this.timers.elapsed();
-    const last = { report: entry?.report, reportAgeMs: now - (entry?.reportedAt ?? now) };
+    const last = {
+      report: entry?.report,
+      reportAgeMs: now - (entry?.reportedAt ?? now),
+      installed: entry?.installed,
+      offered: entry?.socket && entry.isIntroduced ? entry.downlink?.offered : undefined,
+    };
     if (entry?.connected)
       return { presence: 'connected', caughtUp: entry.report?.serial === entry.downlink?.serial, ...last };
     const graceLeftMs = (entry?.graceUntil ?? this.#startupGraceUntil) - now;
@@ -159,6 +178,11 @@ export class Links {
   send({ machine, instanceKey }: AgentId, briefing: () => Briefing): void {
     const entry = this.#entries.get(machine);
     if (entry?.socket && entry.instanceKey === instanceKey) entry.downlink?.brief(briefing());
+  }
+
+  offer({ machine, instanceKey }: AgentId, upgrade: Upgrade): void {
+    const entry = this.#entries.get(machine);
+    if (entry?.socket && entry.instanceKey === instanceKey) entry.downlink?.offer(upgrade);
   }
 
   /** Rejects with `Unanswered` if the agent is away, busy or late. */
@@ -197,7 +221,8 @@ export class Links {
 
   #close(machine: string, entry: Entry, socket: WebSocket, graceMs: number, error?: Error): void {
     if (entry.socket !== socket) return;
-    if (entry.connected) entry.graceUntil = this.timers.elapsed() + graceMs;
+    if (entry.connected)
+      entry.graceUntil = this.timers.elapsed() + (entry.installed?.restarting ? UPGRADE_GRACE_MS : graceMs);
     Object.assign(entry, { socket: undefined, connected: false });
     socket.terminate();
     this.#emit({ machine, type: 'closed', error });

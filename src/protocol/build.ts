@@ -14,3 +14,32 @@ const Digest = z.string().regex(/^[0-9a-f]{64}$/);
 /** An agent's bundle and the Node that runs it. A local instance has the host's Node, and so names none. */
 export const Build = z.object({ agent: Digest, runtime: Digest.optional() });
 export type Build = z.infer<typeof Build>;
+
+/** A new agent has this long to start and hear from the operator, before the one that it replaces comes back. */
+export const TRIAL_SECONDS = 30;
+
+const Word = z.string().max(255);
+
+/** Tells an agent that it is its turn to become another build. It lapses with the link that carried it. */
+export const Upgrade = z.object({
+  /** An upgrade that has failed on a machine is not tried there again under the same id. */
+  id: Word,
+  build: Build,
+  /** For Node. */
+  flags: z.array(z.string().regex(/^--[\w=-]+$/)),
+});
+export type Upgrade = z.infer<typeof Upgrade>;
+
+export const UpgradeFailure = z.object({ id: Word, message: z.string().max(2048) });
+export type UpgradeFailure = z.infer<typeof UpgradeFailure>;
+
+/** What an agent says of itself first on each link, and again when it changes. */
+export const Installed = z.object({
+  build: Build,
+  /** As Node names it. */
+  arch: Word,
+  failure: UpgradeFailure.optional(),
+  /** It is about to drop the link, to start as another build. */
+  restarting: z.boolean(),
+});
+export type Installed = z.infer<typeof Installed>;

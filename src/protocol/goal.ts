@@ -128,5 +128,7 @@ export const Goal = z.object({
   tasks: z.array(TaskGoal),
   /** Ids of units that were forced: kill their hook and forget them. */
   dropped: z.array(z.string()),
+  /** The Cloud's. Absent while nothing is known. */
+  authorizedKeys: z.array(z.string()).optional(),
 });
 export type Goal = z.infer<typeof Goal>;

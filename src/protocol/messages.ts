@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { BoardUpdate } from './board.js';
+import { Installed, Upgrade } from './build.js';
 import { Goal } from './goal.js';
 import { AnswerMessage, QuestionMessage } from './history.js';
 import { Contact } from './link.js';
@@ -14,6 +15,7 @@ export const ToAgent = z.discriminatedUnion('type', [
   z.object({ type: z.literal('goal'), serial, goal: Goal }),
   z.object({ type: z.literal('board'), serial, update: BoardUpdate }),
   z.object({ type: z.literal('contact'), contact: Contact }),
+  z.object({ type: z.literal('upgrade'), upgrade: Upgrade }),
   QuestionMessage,
   LxdCallMessage,
   ReplyMessage,
@@ -22,6 +24,7 @@ export type ToAgent = z.infer<typeof ToAgent>;
 
 export const ToOperator = z.discriminatedUnion('type', [
   z.object({ type: z.literal('report'), report: Report }),
+  z.object({ type: z.literal('installed'), installed: Installed }),
   AnswerMessage,
   LxdAnswerMessage,
   RequestMessage,

@@ -67,12 +67,17 @@ export const LockReport = z.object({
 });
 export type LockReport = z.infer<typeof LockReport>;
 
+export const HostKey = Text.regex(/^[\w@.-]+ [A-Za-z0-9+/]+=*$/);
+
 /** All that a machine is doing. Each report replaces the last. */
 export const Report = z.object({
   /** The `serial` of the last goal or board update that it takes into account. */
   serial: z.int(),
   version: Word,
   addresses: z.array(Word).max(256),
+  sshHostKeys: z.array(HostKey).max(8).optional(),
+  /** Why the goal's authorized keys are not in place. */
+  keysError: Text.optional(),
   units: z.array(UnitReport),
   lock: LockReport.optional(),
   /** The id of the task that holds the lock. */

@@ -3,6 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { GatewayClient } from '../../src/agent/gateway-client.js';
 import { createAuthority } from '../../src/gateway/certificates.js';
+import { CHARMS_PATH } from '../../src/protocol/link.js';
 import { application, machine, placedOn } from '../support/manifests.js';
 import { type Model, startModel } from '../support/model.js';
 import { eventually } from '../support/wait.js';
@@ -35,8 +36,8 @@ test("a machine's key gets its own goal and charms, and nothing of another machi
   const goal = await firstGoal(asA);
   expect(goal).toContain('web/0');
   expect(goal).not.toMatch(/db\/0|hush/);
-  expect((await asA.openArchive(archiveOf(a, 'web-0'))).resume().statusCode).toBe(200);
-  await expect(asA.openArchive(archiveOf(b, 'db-0'))).rejects.toThrow('404');
+  expect((await asA.open(CHARMS_PATH + archiveOf(a, 'web-0'))).resume().statusCode).toBe(200);
+  await expect(asA.open(CHARMS_PATH + archiveOf(b, 'db-0'))).rejects.toThrow('404');
   await expect(firstGoal(new GatewayClient({ ...a.boot, machine: b.boot.machine }, a.keyFile))).rejects.toThrow('401');
   await expect(firstGoal(new GatewayClient(b.boot, model.path('new.key'))), 'a used join token').rejects.toThrow('401');
   const stranger = (await createAuthority('billet gateway CA', new Date())).certificate;

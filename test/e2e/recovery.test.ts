@@ -179,6 +179,15 @@ test('a local agent outlives a hook that signals its whole process group', async
   expect(model.hooks('web/0').filter((hook) => hook === 'install')).toHaveLength(1);
 });
 
+test('a local agent stops when its pid is sent SIGTERM, also during a hook that follows a `kill 0`', async () => {
+  const model = await startModel();
+  const hooks = { install: 'trap "" TERM; kill 0; kill 0', start: model.gate('never') };
+  await model.apply(model.charm(hooks), machine('box'), application('web', placedOn('box')));
+  await eventually(() => expect(model.hooks('web/0')).toContain('start'));
+  process.kill(model.pidOf(model.instances()[0]!), 'SIGTERM');
+  await model.unready('Machine', 'box', 'InstanceStopped');
+});
+
 test('a second try that is booting outlasts an edit of the Cloud, but not of its boot script', async () => {
   const model = await startModel({ memory: { agents: false } });
   model.memory.faults.failLate = () => (model.memory.made % 2 ? { state: 'failed', message: 'hiccup' } : undefined);

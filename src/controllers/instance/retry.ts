@@ -39,7 +39,10 @@ export async function handleRetry(
     tell('Warning', `gave up looking for an instance with the key ${abandoned.key}; if one was made, it stays`);
   if (!joined?.instance) return tell('Normal', 'trying again now');
   if (isConnected(world, key, joined.key)) {
-    return tell('Normal', 'nothing to retry: the agent is connected');
+    return tell(
+      'Normal',
+      machine.status.agent?.failedUpgrade ? 'trying the upgrade again' : 'nothing to retry: the agent is connected',
+    );
   }
   const failure = await restart(world, situation, joined, joined.instance.id).catch(refusal);
   world.progress.askNow.add(key);

@@ -42,6 +42,7 @@ function briefingOf(world: World, situation: Situation, record: MachineRecord): 
   }
   const sighted = record.attempt && world.progress.ofAttempt(key, record, record.attempt.key).sighting?.instance;
   const zone = sighted?.zone ?? machine?.status.instance?.zone ?? '';
+  const cloud = world.resources.clouds.get(situation.cloudKey)?.spec;
   const topics: Briefing['topics'] = new Map();
   const goal: Goal = {
     machine: { id: record.machineId, zone, modelName: namespace, modelUuid: record.modelUuid },
@@ -50,6 +51,7 @@ function briefingOf(world: World, situation: Situation, record: MachineRecord): 
     leadership,
     tasks: tasksOf(world, situation),
     dropped: record.dropped,
+    authorizedKeys: cloud && (cloud.authorizedKeys ?? []),
   };
   return { goal, topics };
 }

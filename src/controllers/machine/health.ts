@@ -7,6 +7,7 @@ import type { Progress, Sighting } from '../instance/progress.js';
 import { type Attempt, joinedAttempt, type MachineRecord } from '../records/schemas.js';
 import { ready, stalled, waiting } from '../verdict.js';
 import type { Agent } from './agent.js';
+import type { UpgradeStanding } from './upgrade.js';
 
 export interface MachineFacts {
   machine: Machine;
@@ -21,12 +22,14 @@ export interface MachineFacts {
   pause: Verdict | undefined;
   /** The agent was given a CA that the gateway no longer has. */
   lostAuthority: boolean;
+  upgrade?: UpgradeStanding | undefined;
 }
 
 /** How a Machine is, deletion aside. Its Units take their cause from this. */
 export interface Health {
   instance: Omit<InstanceStatus, 'lastTransitionTime'>;
   agent: Omit<MachineAgentStatus, 'lastTransitionTime'>;
+  sshHostKeys?: string[] | undefined;
   verdict: Verdict;
   /** The verdict tells of something that went wrong, not of something that is missing or under way. */
   failed: boolean;
@@ -43,7 +46,9 @@ export function deriveHealth(facts: MachineFacts): Health {
     };
   }
   const joined = joinedAttempt(record);
-  return joined ? afterJoining(facts, joined) : beforeJoining(facts);
+  if (!joined) return beforeJoining(facts);
+  const keys = facts.agent.report ? facts.agent.report.sshHostKeys : machine.status.sshHostKeys;
+  return { ...afterJoining(facts, joined), sshHostKeys: keys?.length ? keys : undefined };
 }
 
 /** What is known of the attempt's instance: from the cloud, or else from the status that an earlier process wrote. */
@@ -119,18 +124,22 @@ function obstacleOf(facts: MachineFacts, attempt: Attempt | undefined): Pick<Hea
 function afterJoining(facts: MachineFacts, attempt: Attempt): Health {
   const { machine, agent } = facts;
   const instance = { ...instanceAfterJoining(facts, attempt), ...detailsOf(facts, attempt) };
-  const version = agent.report?.version ?? machine.status.agent?.version;
+  const running = {
+    version: agent.report?.version ?? machine.status.agent?.version,
+    build: (agent.presence === 'connected' && agent.installed?.build.agent.slice(0, 12)) || machine.status.agent?.build,
+    failedUpgrade: facts.upgrade?.failedUpgrade,
+  };
   const previous = machine.status.agent?.state;
   const isDown =
     agent.presence === 'down' || instance.state === 'Stopped' || (agent.presence === 'expected' && previous === 'Down');
   if (isDown) {
     const verdict = downVerdict(facts, instance);
-    return { instance, agent: { state: 'Down', message: verdict.message, version }, verdict, failed: true };
+    return { instance, agent: { state: 'Down', message: verdict.message, ...running }, verdict, failed: true };
   }
   return agent.presence === 'connected' || previous === 'Started'
     ? {
         instance,
-        agent: { state: 'Started', message: '', version },
+        agent: { state: 'Started', message: remarksOn(facts), ...running },
         verdict: ready('the agent is connected'),
         failed: false,
       }
@@ -140,6 +149,14 @@ function afterJoining(facts: MachineFacts, attempt: Attempt): Health {
         verdict: waiting('WaitingForAgent', 'waiting for the agent to join'),
         failed: false,
       };
+}
+
+/** What is amiss with an agent that runs its units all the same. */
+function remarksOn({ machine, agent: { report }, upgrade }: MachineFacts): string {
+  if (!report)
+    return upgrade?.message ?? (machine.status.agent?.failedUpgrade ? '' : (machine.status.agent?.message ?? ''));
+  const keys = report.keysError && `cannot set the authorized keys: ${report.keysError}`;
+  return [upgrade?.message, keys].filter(Boolean).join('; ');
 }
 
 function instanceAfterJoining(

@@ -49,6 +49,7 @@ export function deriveMachineStatus(machine: Machine, findings: MachineFindings,
     id: record?.machineId ?? machine.status.id,
     instance: withTransition(machine.status.instance, instance, now),
     agent: withTransition(machine.status.agent, { ...agent, version: agent.version?.toWellFormed() }, now),
+    sshHostKeys: health.sshHostKeys,
     lock,
     lastFailure: lastFailureOf(machine, findings.destroyFailure ?? (health.failed ? health.verdict : undefined), now),
     // Without a record, the value that is there at the first status is an old one, as in a copy. Only a later one asks.

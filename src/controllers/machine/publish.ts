@@ -27,6 +27,7 @@ import { isMade } from './made.js';
 import { deriveMachineStatus, type MachineFindings } from './machine-status.js';
 import { hasLostInstance, isHeld, isUnitPaused, isUnitWanted } from './unit-standing.js';
 import { deriveUnitStatus, type UnitFacts } from './unit-status.js';
+import { upgradeStanding } from './upgrade.js';
 
 /** Provisioning records an Event for each try by itself. */
 const MACHINE_EVENTS = [
@@ -104,6 +105,7 @@ function healthOf(world: World, situation: Situation, agent: Agent): Health | un
     problem: lingering ?? recordCause ?? (isDeleting(machine) ? undefined : source.problem),
     pause: cloudPause(world, situation),
     inputs: source.inputs,
+    upgrade: upgradeStanding(world, situation),
     lostAuthority:
       attempt !== undefined &&
       agent.presence !== 'connected' &&

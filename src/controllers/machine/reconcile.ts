@@ -9,6 +9,7 @@ import { claimMachine, finishDeletion } from './claim.js';
 import { cascadeToUnits, releaseUnits } from './departures.js';
 import { makeMachine } from './made.js';
 import { publishStatus } from './publish.js';
+import { upgradeAgents } from './upgrade.js';
 
 /** Each reads the caches afresh and checks its own conditions, so one that fails need not hold up the others. */
 const STEPS: ((world: World, key: string) => Promise<void> | void)[] = [
@@ -21,6 +22,7 @@ const STEPS: ((world: World, key: string) => Promise<void> | void)[] = [
   forgetTombstones,
   sendGoal,
   noticeFirewall,
+  upgradeAgents,
   finishDeletion,
 ];
 

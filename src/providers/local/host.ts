@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import writeFileAtomic from 'write-file-atomic';
 import { z } from 'zod';
+import { AGENT_NODE_FLAGS } from '../../api/names.js';
 import type { Instance, Launch, Owner } from '../provider.js';
 import { asExecutable, INIT_SCRIPT } from './boot-script.js';
 import { endProcesses, hasFirstProcess, INSTANCE_VARIABLE, livePid } from './processes.js';
@@ -84,7 +85,8 @@ export class LocalHost {
   async start({ id, address }: Label): Promise<void> {
     const folder = this.#path(id);
     if (fs.existsSync(join(folder, 'pid'))) return;
-    const agent = [process.execPath, '--max-semi-space-size=1', this.#agentFile, '--data-dir', join(folder, 'juju')];
+    const places = ['--data-dir', join(folder, 'juju'), '--installed-in', join(folder, 'billet')];
+    const agent = [process.execPath, ...AGENT_NODE_FLAGS, this.#install(join(folder, 'billet')), ...places];
     const identity = ['--address', address, '--boot-id', randomUUID()];
     const output = fs.openSync(join(folder, 'console.log'), 'w');
     // Nothing else of the operator's environment: it may hold credentials.
@@ -107,7 +109,8 @@ export class LocalHost {
 
   async restart(label: Label): Promise<void> {
     await this.stop(label);
-    for (const file of ['pid', 'boot.failed']) fs.rmSync(this.#path(label.id, file), { force: true });
+    for (const file of ['pid', 'boot.failed', 'billet'])
+      fs.rmSync(this.#path(label.id, file), { force: true, recursive: true });
     await this.start(label);
   }
 
@@ -134,6 +137,14 @@ export class LocalHost {
     return exitCode === ''
       ? { state: 'stopped', message: withOutput('its process has ended', 'console.log') }
       : { state: 'failed', message: withOutput(`the boot script failed with exit code ${exitCode}`, 'boot.stderr') };
+  }
+
+  /** A copy, which the agent can fall back to after billet itself has been replaced. */
+  #install(folder: string): string {
+    const file = join(folder, 'agents', 'first.cjs');
+    fs.mkdirSync(join(folder, 'agents'), { recursive: true });
+    if (!fs.existsSync(file)) writeFileAtomic.sync(file, fs.readFileSync(this.#agentFile), { fsync: false });
+    return file;
   }
 
   #tail(id: string, name: string): string {

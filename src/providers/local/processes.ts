@@ -19,7 +19,7 @@ export async function endProcesses(folder: string, graceMs: number): Promise<voi
   const leader = livePid(folder);
   const began = performance.now();
   if (graceMs > 0) {
-    // The agent first, so that it knows why its hook ends. It takes a SIGTERM during a hook for the hook's own `kill 0`.
+    // The agent first, so that it knows why its hook ends. A SIGTERM to all would look like the hook's own `kill 0`.
     if (leader !== undefined) signal(leader, 'SIGUSR2');
     for (const pid of members(folder, leader)) signal(pid, 'SIGTERM');
     while (performance.now() - began < graceMs && members(folder, leader).length > 0) await sleep(POLL_MS);

@@ -303,6 +303,12 @@ spec:
                     version:
                       type: string
                       description: The version of the agent.
+                    build:
+                      type: string
+                      description: The start of the SHA-256 of the agent's program.
+                    failedUpgrade:
+                      type: string
+                      description: Names the upgrade that failed here, while that halts the model's others.
                   required:
                     - state
                     - message

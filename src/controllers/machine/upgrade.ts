@@ -1,0 +1,120 @@
+import { machineKind } from '../../api/machine.js';
+import { AGENT_NODE_FLAGS, annotations } from '../../api/names.js';
+import { architecture } from '../../artifacts/agent-programs.js';
+import { keyOf } from '../../kube/objects.js';
+import type { AgentId } from '../../links/links.js';
+import type { Installed, Upgrade } from '../../protocol/build.js';
+import { fingerprint } from '../fingerprint.js';
+import { type Situation, situationOf } from '../instance/situation.js';
+import { joinedAttempt } from '../records/schemas.js';
+import { plain } from '../verdict.js';
+import type { World } from '../world.js';
+import { agentOf } from './agent.js';
+
+/** How many of a model's agents upgrade at once. */
+export const UPGRADES_AT_ONCE = 3;
+
+/** One model's agents on their way to the operator's build, by Machine. A model's failure holds up no other. */
+export interface AgentRollout {
+  waiting: Map<string, { agent: AgentId; upgrade: Upgrade }>;
+  /** A turn lasts until the agent is back, so a build that leaves machines dead gets no further either. */
+  turns: Set<string>;
+  failed: Map<string, UpgradeStanding>;
+}
+
+/** What a Machine's status says of its upgrade. */
+export interface UpgradeStanding {
+  message: string;
+  failedUpgrade?: string | undefined;
+}
+
+/** Notes where this Machine's agent stands, and gives turns to those in its model that wait for one. */
+export async function upgradeAgents(world: World, key: string): Promise<void> {
+  const { installed } = agentOf(world, situationOf(world, key));
+  const runtime = installed?.build.runtime && (await world.programs.runtime(architecture(installed.arch)));
+  const situation = situationOf(world, key);
+  // The agent has spoken meanwhile, and so has woken this key again.
+  if (agentOf(world, situation).installed !== installed) return;
+  const rollout = rolloutOf(world, situation.namespace);
+  place(world, rollout, situation, runtime);
+  for (const [machine, { agent, upgrade }] of rollout.waiting) {
+    if (rollout.failed.size > 0 || rollout.turns.size >= UPGRADES_AT_ONCE) break;
+    rollout.waiting.delete(machine);
+    rollout.turns.add(machine);
+    world.links.offer(agent, upgrade);
+    if (machine !== key) world.wake('machine', machine);
+  }
+  if (world.resources.machinesIn.count(situation.namespace) === 0) world.agentRollouts.delete(situation.namespace);
+}
+
+export function upgradeStanding(world: World, { key, namespace }: Situation): UpgradeStanding | undefined {
+  const rollout = world.agentRollouts.get(namespace);
+  return (
+    rollout?.failed.get(key) ?? (rollout?.turns.has(key) ? { message: 'upgrading, once no hook runs' } : undefined)
+  );
+}
+
+/** A failure that an earlier operator saw halts this one too, before that Machine's agent has dialled again. */
+function rolloutOf(world: World, namespace: string): AgentRollout {
+  let rollout = world.agentRollouts.get(namespace);
+  if (rollout) return rollout;
+  world.agentRollouts.set(namespace, (rollout = { waiting: new Map(), turns: new Set(), failed: new Map() }));
+  for (const { metadata, status } of world.resources.machinesIn.get(namespace)) {
+    const { message = '', failedUpgrade } = status.agent ?? {};
+    if (failedUpgrade !== undefined) rollout.failed.set(keyOf(metadata), { message, failedUpgrade });
+  }
+  return rollout;
+}
+
+function place(world: World, rollout: AgentRollout, situation: Situation, runtime: string | undefined): void {
+  const { key, record, leaving, paused } = situation;
+  const { waiting, turns, failed } = rollout;
+  const attempt = joinedAttempt(record);
+  waiting.delete(key);
+  if (!attempt) return void [turns, failed].forEach((each) => each.delete(key));
+
+  const agent = { machine: key, instanceKey: attempt.key };
+  const { installed, presence, offered } = world.links.view(agent);
+  const round = fingerprint([world.programs.agent, record?.handledRetry]).slice(0, 12);
+  if (!failed.get(key)?.failedUpgrade?.startsWith(round)) failed.delete(key);
+  if (!installed) return;
+  const upgrade = upgradeFor(world, installed, round, runtime);
+  if (upgrade && installed.failure?.id === upgrade.id) {
+    turns.delete(key);
+    return noteFailure(world, rollout, situation, upgrade.id, installed.failure.message);
+  }
+  failed.delete(key);
+  if (!upgrade) {
+    if (presence === 'connected') turns.delete(key);
+  } else if (offered !== undefined && !installed.restarting) {
+    // An offer lapses with its link, so an agent that is back without an outcome queues again.
+    if (offered !== upgrade.id) turns.delete(key);
+    if (!turns.has(key) && !leaving && !paused) waiting.set(key, { agent, upgrade });
+  }
+}
+
+/** A machine keeps its runtime if the operator has none for it. */
+function upgradeFor(
+  { programs: { agent } }: World,
+  { build }: Installed,
+  round: string,
+  runtime = build.runtime,
+): Upgrade | undefined {
+  if (build.agent === agent && build.runtime === runtime) return undefined;
+  return { id: round + (runtime?.slice(0, 12) ?? ''), build: { agent, runtime }, flags: AGENT_NODE_FLAGS };
+}
+
+function noteFailure(
+  world: World,
+  { failed }: AgentRollout,
+  { key, machine }: Situation,
+  id: string,
+  why: string,
+): void {
+  const message = plain(
+    `the upgrade failed, so this model's agents stay as they are until ${annotations.retry} is set here: ${why}`,
+  );
+  if (machine && failed.get(key)?.failedUpgrade !== id)
+    world.events.record(machineKind, machine, 'Warning', { reason: 'UpgradeFailed', message });
+  failed.set(key, { message, failedUpgrade: id });
+}
