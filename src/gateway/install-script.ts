@@ -1,5 +1,5 @@
 import { AGENT_NODE_FLAGS } from '../api/names.js';
-import { type Build, PROGRAMS_PATH, TRIAL_SECONDS } from '../protocol/build.js';
+import { type Build, CRASH_NOISE, PROGRAMS_PATH, TRIAL_SECONDS } from '../protocol/build.js';
 
 /**
  * What systemd runs. Each of the files `next`, `trial`, `current` and `failed` names a runtime, an agent and Node's
@@ -68,7 +68,7 @@ echo ${runtime} ${agent} ${AGENT_NODE_FLAGS.join(' ')} >$B/next
 systemctl --quiet enable billet-agent
 systemctl start billet-agent
 until [ -e $B/current ]; do
-  [ ! -e $B/failed ] || { systemctl stop billet-agent; echo "the agent did not start" >&2; cat $B/failed.stderr >&2; exit 1; }
+  [ ! -e $B/failed ] || { systemctl stop billet-agent; echo "the agent did not start" >&2; grep -Ev '${CRASH_NOISE.source}' $B/failed.stderr >&2; exit 1; }
   [ "$(cut -d. -f1 /proc/uptime)" -le $END ] || { echo "the agent did not join" >&2; tail -n 3 /var/lib/juju/journal.jsonl >&2; exit 1; }
   sleep 0.2
 done

@@ -18,6 +18,9 @@ export type Build = z.infer<typeof Build>;
 /** A new agent has this long to start and hear from the operator, before the one that it replaces comes back. */
 export const TRIAL_SECONDS = 30;
 
+/** Lines of Node's report of a crash that do not help: the source, which in a bundle is pages long, and the stack. */
+export const CRASH_NOISE = /^ *(at |\^*$|Node\.js v)|^.{1000}/;
+
 const Word = z.string().max(255);
 
 /** Tells an agent that it is its turn to become another build. It lapses with the link that carried it. */

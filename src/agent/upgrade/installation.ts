@@ -4,7 +4,7 @@ import { basename, dirname, join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import writeFileAtomic from 'write-file-atomic';
-import { type Build, PROGRAMS_PATH, type Upgrade, type UpgradeFailure } from '../../protocol/build.js';
+import { type Build, CRASH_NOISE, PROGRAMS_PATH, type Upgrade, type UpgradeFailure } from '../../protocol/build.js';
 import type { GatewayClient } from '../gateway-client.js';
 import { saveChecked } from '../save-checked.js';
 
@@ -94,10 +94,7 @@ export class Installation {
   }
 }
 
-/** Node prints the source line of a crash, which in a bundle is pages long, and then a stack. Neither helps here. */
 export function summarise(stderr: string): string {
-  const lines = stderr
-    .split('\n')
-    .filter((line) => line.length < MESSAGE_LENGTH && !/^\s*(at |\^*$|Node\.js v)/.test(line));
+  const lines = stderr.split('\n').filter((line) => !CRASH_NOISE.test(line));
   return lines.join('\n').slice(-MESSAGE_LENGTH) || 'the new agent ended before it had connected';
 }
