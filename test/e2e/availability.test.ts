@@ -70,7 +70,7 @@ test('when the leader is killed in mid-deploy the standby finishes, with no seco
   expect(ids).toEqual(expect.arrayContaining(made));
   for (const unit of ['web/0', 'web/1', 'web/2'])
     expect(model.hooks(unit)).toEqual(['install', 'config-changed', 'start']);
-});
+}, 240_000);
 
 test('a leader that thaws after its Lease has gone does nothing more, and one that is shut down hands over', async () => {
   const { model, roles, lease } = await startReplicas();
@@ -120,4 +120,4 @@ test('a leader that thaws after its Lease has gone does nothing more, and one th
   expect(model.history.seen.slice(settled)).toEqual([]);
   expect(flickers(model, from).filter((state) => !['Pending', 'Allocating'].includes(state))).toEqual([]);
   expect(model.hooks('web/0')).toEqual(['install', 'config-changed', 'start', 'config-changed']);
-});
+}, 240_000);

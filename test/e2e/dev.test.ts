@@ -1,6 +1,15 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, readdirSync, readFileSync, readlinkSync, realpathSync, rmSync, statSync } from 'node:fs';
+import {
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  realpathSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -29,8 +38,11 @@ test('billet dev deploys a file, leaves no process at Ctrl-C, and resumes with t
         cwd,
       })
     ).stdout;
+  const startHook = `hooks/start: |\n      #!/bin/sh\n      sleep 1; echo started >>"${cwd}/starts"\n    `;
+  const example = readFileSync(packagePath('examples/hello.yaml'), 'utf8');
+  writeFileSync(join(cwd, 'hello.yaml'), example.replace('hooks/stop:', `${startHook}hooks/stop:`));
   const start = async () => {
-    const child = spawn(process.execPath, [CLI, 'dev', '-f', packagePath('examples/hello.yaml')], {
+    const child = spawn(process.execPath, [CLI, 'dev', '-f', 'hello.yaml'], {
       cwd,
       stdio: ['ignore', 'pipe', 'inherit'],
     });
@@ -67,6 +79,7 @@ test('billet dev deploys a file, leaves no process at Ctrl-C, and resumes with t
   const squatter = createServer().listen(gatewayPort, '127.0.0.1');
   onTestFinished(() => void squatter.close());
   await start();
+  expect(readFileSync(join(cwd, 'starts'), 'utf8')).toBe('started\n'.repeat(4));
   await kubectl('patch', 'bapp/hello', '--type=merge', '-p', '{"spec":{"config":{"greeting":"Back"}}}');
   await kubectl('wait', 'bapp/hello', '--for=condition=Ready', '--timeout=60s');
   expect(await kubectl('get', 'bunit')).toContain('Back from hello/1');

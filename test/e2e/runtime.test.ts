@@ -6,6 +6,7 @@ import { Connection } from '../../src/kube/connection.js';
 import { ApiError } from '../../src/kube/errors.js';
 import { Election } from '../../src/kube/leader.js';
 import { namespaceKind } from '../../src/kube/objects.js';
+import { scopeOf } from '../../src/kube/scope.js';
 import { Store } from '../../src/kube/store.js';
 import { SkippingClock } from '../support/clock.js';
 import { eventually } from '../support/wait.js';
@@ -94,3 +95,27 @@ test('a Lease passes on when its holder resigns, and when it has stood still for
   });
   expect(leaders).toEqual(['+a', '-a', '+b', '-b', '+c']);
 });
+
+test.each(['elapsed', 'wall'] as const)(
+  'a leader whose %s time has run out makes no write, even before any timer has fired',
+  async (hand) => {
+    const namespace = `runtime-fence-${hand}`;
+    const { connection, client, signal } = await setUp(namespace);
+    const time = { elapsed: 0, wall: Date.now() };
+    const clock = { now: () => new Date(time.wall), elapsed: () => time.elapsed, after: () => () => {} };
+    const election = new Election({ client, clock, namespace, name: 'test', identity: 'a', onError: () => {} });
+    const stop = scopeOf(signal);
+    await election.run(stop.signal, async (term) => {
+      const writer = new Client(connection, { signal: scopeOf(term).signal });
+      const write = (name: string) => writer.create(machineKind, { metadata: { namespace, name } });
+      time[hand] += 9999;
+      await write('in-time');
+      time[hand] += 1;
+      await expect(write('late')).rejects.toThrow('aborted');
+      stop.end();
+    });
+    expect((await client.list(machineKind, { namespace })).items.map(({ metadata }) => metadata.name)).toEqual([
+      'in-time',
+    ]);
+  },
+);

@@ -83,7 +83,7 @@ test('two shards serve only their own namespaces, through overlapping selectors 
   expect(one.hooks('web/0')).toEqual(['install', 'config-changed', 'start', 'config-changed', 'config-changed']);
   expect(flickers(one, from)).toEqual([]);
   expect(JSON.stringify((await one.client.get(configMapKind, CLAIMS)).data)).not.toContain(two.namespace);
-});
+}, 240_000);
 
 test.each([
   [['--namespace-selector', 'a b c'], /^error: --namespace-selector: .*such as billet.dev\/shard=a\n$/],

@@ -1,7 +1,10 @@
 import { buffer } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
+import { Charmhub } from '../../src/artifacts/charmhub.js';
 import { download } from '../../src/artifacts/download.js';
-import { guardedDispatcher, mayDial, parseNetworks } from '../../src/artifacts/network-guard.js';
+import { mayDial, parseNetworks } from '../../src/artifacts/network-guard.js';
+import { guardedDialer } from '../../src/operator/providers.js';
+import { send } from '../../src/providers/shared/http.js';
 import { serve } from '../support/zip.js';
 
 test('only public addresses and allowed networks pass', () => {
@@ -27,18 +30,44 @@ test('only public addresses and allowed networks pass', () => {
   expect(() => parseNetworks(['10.0.0.0'])).toThrow('CIDR');
 });
 
-test('a name is checked by what it resolves to, and so is each redirect', async () => {
-  let reached = 0;
-  const forbidden = await serve((_, response) => response.end(`${++reached}`));
+/** Only the second server's address is allowed. It answers `/away` with a redirect to the first. */
+async function twoServers() {
+  const reached: string[] = [];
+  const forbidden = await serve(({ url }, response) => response.end(`${reached.push(url!)}`));
   const allowed = await serve(
     ({ url }, response) =>
-      url === '/away' ? response.writeHead(302, { location: forbidden }).end() : response.end('charm'),
+      url!.startsWith('/away') ? response.writeHead(307, { location: forbidden }).end() : response.end('charm'),
     '127.0.0.2',
   );
-  const get = (url: string) =>
-    buffer(download(url, guardedDispatcher(parseNetworks(['127.0.0.2/32'])), new AbortController().signal));
+  const direct = [forbidden, forbidden.replace('127.0.0.1', 'localhost')];
+  return { allowed, direct, away: `${allowed}/away`, reached, dialer: guardedDialer(['127.0.0.2/32']) };
+}
+
+const { signal } = new AbortController();
+
+test('for charms, resources and Charmhub, a name is checked by what it resolves to, and so is each redirect', async () => {
+  const { allowed, direct, away, reached, dialer } = await twoServers();
+  const get = (url: string) => buffer(download(url, dialer.dispatcher(), signal));
   expect(String(await get(allowed))).toBe('charm');
-  for (const url of [forbidden, forbidden.replace('127.0.0.1', 'localhost'), `${allowed}/away`])
+  for (const url of [...direct, away]) {
     await expect(get(url)).rejects.toThrow('--allow-networks');
-  expect(reached).toBe(0);
+    await expect(new Charmhub(url, dialer.dispatcher()).revision('a', 1, {}, signal)).rejects.toThrow(
+      '--allow-networks',
+    );
+  }
+  expect(reached).toEqual([]);
+});
+
+test("a cloud's endpoint is checked in the same way, and its redirects are not followed", async () => {
+  const { allowed, direct, away, reached, dialer } = await twoServers();
+  const get = (url: string) => send(dialer.dispatcher(), { method: 'GET', url }, signal);
+  expect([(await get(allowed)).status, (await get(away)).status]).toEqual([200, 307]);
+  for (const url of direct) {
+    await expect(get(url)).rejects.toMatchObject({
+      kind: 'invalid',
+      message: expect.stringContaining('--allow-networks'),
+    });
+    await expect(dialer.resolve(new URL(url).hostname)).rejects.toThrow('--allow-networks');
+  }
+  expect(reached).toEqual([]);
 });
