@@ -2,7 +2,14 @@
 import { availableParallelism } from 'node:os';
 import { type Rig, type Row, withRig } from './rig.js';
 
-const BENCHMARKS: Record<string, () => Promise<{ measure(rig: Rig): Promise<Row[]> }>> = {
+interface Benchmark {
+  measure(rig: Rig): Promise<Row[]>;
+  /** It starts an operator of its own. */
+  startsOperator?: boolean;
+}
+
+const BENCHMARKS: Record<string, () => Promise<Benchmark>> = {
+  fleet: () => import('./fleet.js'),
   deploy: () => import('./deploy.js'),
   delete: () => import('./delete.js'),
   relations: () => import('./relations.js'),
@@ -25,5 +32,5 @@ console.log('| Work | billet | Baseline | Ratio | Target |\n| --- | --- | --- | 
 for (const name of names) {
   const benchmark = await BENCHMARKS[name]?.();
   if (!benchmark) throw new Error(`no benchmark is called "${name}"; there are ${Object.keys(BENCHMARKS).join(', ')}`);
-  for (const row of await withRig((rig) => benchmark.measure(rig))) console.log(format(row));
+  for (const row of await withRig((rig) => benchmark.measure(rig), benchmark.startsOperator)) console.log(format(row));
 }

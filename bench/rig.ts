@@ -68,18 +68,18 @@ export async function paired(
 }
 
 /** Each benchmark gets a rig of its own, so that what one leaves behind costs the next nothing. */
-export async function withRig<T>(use: (rig: Rig) => Promise<T>): Promise<T> {
+export async function withRig<T>(use: (rig: Rig) => Promise<T>, startsOperator = false): Promise<T> {
   const { cluster, stop } = await startCluster(['replicaset']);
   const folder = realpathSync(mkdtempSync(join(tmpdir(), 'billet-bench-')));
   const gatewayPort = await freePort();
   const setting = { kubeconfig: cluster.operatorKubeconfig, namespaces: [], port: gatewayPort, folder, log: [] };
-  const operator = operatorProcess(setting, ['--local-dir', folder]);
+  const operator = startsOperator ? undefined : operatorProcess(setting, ['--local-dir', folder]);
   try {
-    await operator.serving;
+    await operator?.serving;
     const client = new Client(await Connection.open(cluster));
     return await use({ cluster, client, folder, gatewayPort, ...helpers(client) });
   } finally {
-    await operator.stop();
+    await operator?.stop();
     const host = new LocalHost({ folder, agentFile: AGENT_FILE });
     for (const { id } of host.labels()) await host.remove(id);
     rmSync(folder, { recursive: true, force: true });

@@ -3,7 +3,7 @@ import type { BoardUpdate } from '../protocol/board.js';
 import type { Installed, Upgrade } from '../protocol/build.js';
 import type { Goal } from '../protocol/goal.js';
 import type { QuestionMessage } from '../protocol/history.js';
-import { type Contact, MISSED_PINGS, PING_MS } from '../protocol/link.js';
+import { type Contact, MAX_REDIAL_MS, MISSED_PINGS, PING_MS, redialDelay } from '../protocol/link.js';
 import type { LxdAnswer, LxdCall } from '../protocol/lxd.js';
 import { ToAgent, type ToOperator } from '../protocol/messages.js';
 import type { Report } from '../protocol/report.js';
@@ -12,9 +12,6 @@ import { answer } from './answers.js';
 import type { GatewayClient } from './gateway-client.js';
 import type { Journal } from './journal.js';
 
-const FIRST_RETRY_MS = 100;
-/** Short, because the operator waits only so long for its agents after a restart. */
-const MAX_RETRY_MS = 3000;
 /** A gateway that refuses this machine is unlikely to change its mind soon. */
 const MAX_REFUSED_RETRY_MS = 20_000;
 const REPLY_MS = 30_000;
@@ -84,9 +81,8 @@ export class Link implements Operator {
       this.#offer?.abort();
       handlers.onClose();
       for (const settle of this.#awaited.values()) settle();
-      const limit = this.#lastError.endsWith(' 401') ? MAX_REFUSED_RETRY_MS : MAX_RETRY_MS;
-      const delay = Math.min(FIRST_RETRY_MS * 2 ** this.#failures++, limit);
-      setTimeout(() => this.connect(handlers), delay * (0.5 + Math.random() / 2));
+      const limit = this.#lastError.endsWith(' 401') ? MAX_REFUSED_RETRY_MS : MAX_REDIAL_MS;
+      setTimeout(() => this.connect(handlers), redialDelay(this.#failures++, limit));
     });
   }
 

@@ -16,8 +16,8 @@ import { runOperator } from '../operator/operator.js';
 import { AGENT_FILE } from '../operator/package-files.js';
 import { providerFactory } from '../operator/providers.js';
 import { LocalHost } from '../providers/local/host.js';
-import { MemoryCloud } from '../providers/memory/cloud.js';
 import { parseLength } from './duration.js';
+import { sharedMemoryCloud } from '../providers/memory/parent.js';
 import { stopSignal } from './signals.js';
 
 const SELECTOR_CHECK_MS = 3000;
@@ -61,7 +61,7 @@ export async function operator(flags: OperatorFlags): Promise<void> {
   await checkSelector(connection, flags.namespaceSelector);
   const local =
     flags.localDir === undefined ? undefined : new LocalHost({ folder: flags.localDir, agentFile: AGENT_FILE });
-  const memory = flags.memoryProvider ? new MemoryCloud({ now: () => performance.now() }) : undefined;
+  const memory = flags.memoryProvider ? await sharedMemoryCloud() : undefined;
 
   const allowNetworks = flags.allowNetworks ?? (local ? LOOPBACK_NETWORKS : []);
   const registry = new Registry();

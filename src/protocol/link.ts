@@ -13,6 +13,14 @@ export const JOIN_TOKEN_HEADER = 'billet-join-token';
 export const PING_MS = 10_000;
 export const MISSED_PINGS = 3;
 
+const FIRST_REDIAL_MS = 100;
+/** Short, because the operator waits only so long for its agents after a restart. */
+export const MAX_REDIAL_MS = 3000;
+
+export function redialDelay(failures: number, limitMs = MAX_REDIAL_MS): number {
+  return Math.min(FIRST_REDIAL_MS * 2 ** failures, limitMs) * (0.5 + Math.random() / 2);
+}
+
 export const MAX_MESSAGE_BYTES = 32 * 1024 * 1024;
 
 /** Where the gateway is, and whom to trust there. */

@@ -32,9 +32,29 @@ export interface MemoryCloudOptions {
   onPower?: (instance: MemoryInstance, on: boolean) => Promise<void> | void;
 }
 
+/** By id, and by key too, so that a create costs the same in a fleet of any size. */
+class InstanceTable extends Map<string, MemoryInstance> {
+  readonly #ids = new Map<string, string[]>();
+
+  override set(id: string, instance: MemoryInstance): this {
+    this.#ids.set(instance.key, [...new Set(this.#ids.get(instance.key)).add(id)]);
+    return super.set(id, instance);
+  }
+
+  override delete(id: string): boolean {
+    const key = this.get(id)?.key ?? '';
+    if (this.withKey(key).length === 1) this.#ids.delete(key);
+    return super.delete(id);
+  }
+
+  withKey(key: string): MemoryInstance[] {
+    return (this.#ids.get(key) ?? []).flatMap((id) => this.get(id) ?? []);
+  }
+}
+
 /** A cloud that exists only in this process, for tests and benchmarks. `memoryProvider` is its API. */
 export class MemoryCloud {
-  readonly instances = new Map<string, MemoryInstance>();
+  readonly instances = new InstanceTable();
   readonly calls: Record<Operation, number> = {
     account: 0,
     plan: 0,
