@@ -10,6 +10,8 @@ interface Benchmark {
 
 const BENCHMARKS: Record<string, () => Promise<Benchmark>> = {
   fleet: () => import('./fleet.js'),
+  'fleet-shapes': () => import('./fleet-shapes.js'),
+  'fleet-sizes': () => import('./fleet-sizes.js'),
   deploy: () => import('./deploy.js'),
   delete: () => import('./delete.js'),
   relations: () => import('./relations.js'),
@@ -21,6 +23,10 @@ const BENCHMARKS: Record<string, () => Promise<Benchmark>> = {
 const figure = (value: number, unit = 'ms'): string => `${Number(value.toPrecision(3)).toLocaleString('en')} ${unit}`;
 
 function format({ work, measured, baseline, unit, target }: Row): string {
+  if (baseline.name === 'limit') {
+    const verdict = measured <= baseline.measured ? 'met' : 'missed';
+    return `| ${work} | ${figure(measured, unit)} | | | ${figure(baseline.measured, unit)}: ${verdict} |`;
+  }
   const ratio = measured / baseline.measured;
   const goal = target === undefined ? '' : `${target}x: ${ratio <= target ? 'met' : 'missed'}`;
   return `| ${work} | ${figure(measured, unit)} | ${baseline.name}: ${figure(baseline.measured, unit)} | ${ratio.toFixed(2)}x | ${goal} |`;

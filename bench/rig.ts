@@ -41,9 +41,14 @@ export interface Rig {
   /** Resolves as soon as a watch on a kind, or on one object of it, shows `isDone`. */
   until<T extends KubeObject>(
     kind: Kind<T>,
-    where: { namespace: string; name?: string },
+    where: { namespace?: string; name?: string },
     isDone: (objects: T[]) => boolean,
   ): Promise<void>;
+}
+
+/** A row for a figure that has a fixed limit in place of a baseline. */
+export function limit(work: string, measured: number, most: number, unit?: string): Row {
+  return { work, measured, baseline: { name: 'limit', measured: most }, unit, target: 1 };
 }
 
 export async function timed(work: () => Promise<unknown>): Promise<number> {

@@ -460,6 +460,7 @@ spec:
                   type: string
                   description: The value of billet.dev/retry that was last acted on.
               description: What billet has observed.
+              x-kubernetes-map-type: atomic
           required:
             - spec
           x-kubernetes-validations:

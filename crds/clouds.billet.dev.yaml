@@ -657,5 +657,6 @@ spec:
                   type: string
                   description: The Secret that billet's finalizer holds for this Cloud.
               description: What billet has observed.
+              x-kubernetes-map-type: atomic
           required:
             - spec

@@ -181,6 +181,7 @@ spec:
                     description: One end.
                   description: The provider, then the requirer.
               description: What billet has observed.
+              x-kubernetes-map-type: atomic
           required:
             - spec
           x-kubernetes-validations:

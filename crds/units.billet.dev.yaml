@@ -265,6 +265,7 @@ spec:
                   type: string
                   description: The value of billet.dev/skip-hook that was last acted on.
               description: What billet has observed.
+              x-kubernetes-map-type: atomic
           required:
             - spec
           x-kubernetes-validations:

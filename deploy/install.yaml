@@ -519,6 +519,7 @@ spec:
                 - lastTransitionTime
                 type: object
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         type: object
@@ -809,6 +810,7 @@ spec:
                   type: string
                 type: array
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         type: object
@@ -1527,6 +1529,7 @@ spec:
                   type: string
                 type: array
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         type: object
@@ -1921,6 +1924,7 @@ spec:
                   type: string
                 type: array
             type: object
+            x-kubernetes-map-type: atomic
         type: object
         x-kubernetes-validations:
         - message: a Machine's name has at most 63 characters
@@ -2122,6 +2126,7 @@ spec:
                 - container
                 type: string
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         type: object
@@ -2362,6 +2367,7 @@ spec:
                 - TimedOut
                 type: string
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         type: object
@@ -2655,6 +2661,7 @@ spec:
                 - lastTransitionTime
                 type: object
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         type: object

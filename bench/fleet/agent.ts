@@ -52,7 +52,10 @@ export class SimulatedAgent {
 
   #dial(): void {
     if (this.#isStopped) return;
-    const socket = (this.#socket = new WebSocket(`wss://${this.boot.gateway}${link.LINK_PATH}`, this.#options as object));
+    const socket = (this.#socket = new WebSocket(
+      `wss://${this.boot.gateway}${link.LINK_PATH}`,
+      this.#options as object,
+    ));
     socket.on('message', (data: Buffer) => {
       const message = JSON.parse(data.toString()) as ToAgent;
       if (message.type !== 'goal') return;
@@ -117,7 +120,9 @@ export class SimulatedAgent {
   async #fetch(sha256: string): Promise<void> {
     const url = `https://${this.boot.gateway}${link.CHARMS_PATH}${sha256}`;
     await new Promise((resolve) =>
-      https.get(url, { ...this.#options, agent: false }, (reply) => reply.resume().on('end', resolve)).on('error', resolve),
+      https
+        .get(url, { ...this.#options, agent: false }, (reply) => reply.resume().on('end', resolve))
+        .on('error', resolve),
     );
     this.#fetched.add(sha256);
   }
@@ -126,6 +131,8 @@ export class SimulatedAgent {
     if (!this.isLinked) return;
     const units = [...this.#units.values()];
     const report = { serial: this.#serial, version: 'simulated', addresses: [this.address], units, dropped: [] };
-    this.#socket?.send(JSON.stringify({ type: 'report', report: { ...report, lock: this.#lock } } satisfies ToOperator));
+    this.#socket?.send(
+      JSON.stringify({ type: 'report', report: { ...report, lock: this.#lock } } satisfies ToOperator),
+    );
   }
 }

@@ -2,6 +2,7 @@ import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { freePort } from '../../src/dev/identity.js';
 import { BootConfig } from '../../src/protocol/link.js';
 import type { MemoryInstance } from '../../src/providers/memory/cloud.js';
@@ -11,6 +12,7 @@ import type { Rig } from '../rig.js';
 import { SimulatedAgent } from './agent.js';
 
 const MS_PER_TICK = 10;
+const QUIET_MS = 1500;
 
 /** The built operator on the in-memory provider, with a simulated agent on each instance. */
 export class Fleet {
@@ -61,6 +63,13 @@ export class Fleet {
     const text = await (await fetch(`http://127.0.0.1:${this.#metricsPort}/metrics`)).text();
     const counts = [...text.matchAll(/^billet_api_\w+_total\{.*method="(?!GET).*\} (\d+)$/gm)];
     return counts.reduce((sum, [, count]) => sum + Number(count), 0);
+  }
+
+  /** Waits out the Events, which trail behind. */
+  async settledWrites(): Promise<number> {
+    const before = await this.writes();
+    await sleep(QUIET_MS);
+    return (await this.writes()) === before ? before : this.settledWrites();
   }
 
   cpuMs(): number {

@@ -54,7 +54,11 @@ export function toCrd(kind: ResourceKind<unknown, unknown>): Crd {
 }
 
 export function toOpenApi(kind: ResourceKind<unknown, unknown>): JsonSchema {
-  const status = kind.status.describe('What billet has observed.');
+  const status = kind.status.meta({
+    description: 'What billet has observed.',
+    // It has one writer. Tracking an owner for each field would nearly double the object, and the cost of each write.
+    'x-kubernetes-map-type': 'atomic',
+  });
   const schema = z.toJSONSchema(z.object({ spec: kind.spec, status: status.prefault({}) }), {
     target: 'openapi-3.0',
     io: 'input',

@@ -23,6 +23,7 @@ import { ProgressBook } from './instance/progress.js';
 import { reconcileInstance } from './instance/reconcile.js';
 import { reconcileMachine } from './machine/reconcile.js';
 import type { Metrics } from './metrics.js';
+import { Pacing } from './pacing.js';
 import { nextReconcileId, traced } from './reconcile-log.js';
 import { ModelIds } from './records/model-ids.js';
 import { reconcileRelation } from './relation/reconcile.js';
@@ -73,7 +74,7 @@ export interface Controllers {
 export async function startControllers(options: ControllerOptions): Promise<Controllers> {
   const { log, stop, charmStore } = options;
   const queues = new Map<QueueName, Queue>();
-  const world = buildWorld(options, (queue, key, how) => queues.get(queue)?.add(key, how));
+  const world = buildWorld(options, queues);
   for (const name of Object.keys(RECONCILERS) as QueueName[]) queues.set(name, buildQueue(name, world, options));
   connectTriggers(world);
   connectSharingTriggers(world);
@@ -112,9 +113,15 @@ function buildWorld(
     installation,
     stop,
   }: ControllerOptions,
-  wake: Wake,
+  queues: Map<QueueName, Queue>,
 ): World {
+  const wake: Wake = (queue, key, how) => queues.get(queue)?.add(key, how);
   const resources = new Resources(client);
+  const backlogOf = (namespace: string): number =>
+    [...queues.values()].reduce(
+      (sum, queue) => sum + queue.depthIn(namespace),
+      resources.machineRecords.writesIn(namespace),
+    );
   const credentials = new SecretWatches(client, stop, (key) => onCloudAccess(world, key));
   const charms = new CharmLibrary(charmStore, client, clock, stop, (key) => onCharmContent(world, key));
   const world: World = {
@@ -131,6 +138,7 @@ function buildWorld(
     agentRollouts: new Map(),
     commits: new Map(),
     progress: new ProgressBook(() => clock.elapsed()),
+    pacing: new Pacing(clock, backlogOf),
     witnessed: {
       machines: new Map(),
       applications: new Map(),

@@ -8,7 +8,15 @@ import { type Task, taskKind } from '../api/task.js';
 import { applicationOf, type Unit, unitKind } from '../api/unit.js';
 import type { Index } from '../kube/cache.js';
 import type { Client, Selection } from '../kube/client.js';
-import { isDeleting, keyOf, type KubeObject, namespaceKind, type Secret, secretKind } from '../kube/objects.js';
+import {
+  isDeleting,
+  keyOf,
+  type KubeObject,
+  namespaceKind,
+  type Secret,
+  secretKind,
+  splitKey,
+} from '../kube/objects.js';
 import { Store } from '../kube/store.js';
 import { cloudNameOf } from './container/host.js';
 import { Records } from './records/records.js';
@@ -168,6 +176,11 @@ export class Resources {
     const object = this.namespaces.get(keyOf({ namespace: '', name: namespace }));
     const closing = isDeleting(object);
     return { paused: isSet(object, 'paused'), closing, forced: closing && isSet(object, 'forceDelete') };
+  }
+
+  /** The object is paused, or its whole model is. */
+  isPaused(kind: 'applications' | 'relations' | 'tasks', key: string): boolean {
+    return isSet(this[kind].get(key), 'paused') || this.model(splitKey(key).namespace).paused;
   }
 
   isApplicationLeaving(key: string): boolean {

@@ -11,7 +11,9 @@ import type { QueueName, World } from './world.js';
 /** A Cloud's count of instances costs a list and a write, so a burst of changes shares one. */
 const CLOUD_RECOUNT_MS = 1000;
 /** A pass over an Application reads all its Units, so the more there are, the longer routine changes pile up. */
-const MAX_APPLICATION_DELAY_MS = 400;
+function applicationDelayMs(units: number): number {
+  return Math.max(Math.min(units, 400), units / 5);
+}
 
 /** Anything but status has changed. */
 export function isEdit<T extends KubeObject>({ before, after }: Change<T>): boolean {
@@ -36,7 +38,7 @@ export function wakeApplication(world: World, key: string, options?: AddOptions)
 }
 
 export function wakeApplicationSoon({ resources, wake }: World, key: string): void {
-  wake('application', key, { afterMs: Math.min(resources.unitsOfApplication.count(key), MAX_APPLICATION_DELAY_MS) });
+  wake('application', key, { afterMs: applicationDelayMs(resources.unitsOfApplication.count(key)) });
 }
 
 export function onCharmContent(world: World, key: string): void {

@@ -14,6 +14,7 @@ import type { CloudAccess } from './cloud/access.js';
 import type { ProgressBook } from './instance/progress.js';
 import type { AgentRollout } from './machine/upgrade.js';
 import type { Metrics } from './metrics.js';
+import type { Pacing } from './pacing.js';
 import type { MachineIdentity, ModelIds } from './records/model-ids.js';
 import type { Resources } from './resources.js';
 
@@ -35,6 +36,7 @@ export interface World {
   releases: Releases;
   modelIds: ModelIds;
   progress: ProgressBook;
+  pacing: Pacing;
   witnessed: Witnessed;
   /** By Machine: the Unit whose write to `Executing` got no answer, and so may have taken effect. */
   unsureExecuting: Map<string, string>;

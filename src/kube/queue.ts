@@ -31,6 +31,10 @@ class FairLine {
     return [...this.#namespaces.values()].reduce((sum, keys) => sum + keys.size, 0);
   }
 
+  sizeIn(namespace: string): number {
+    return this.#namespaces.get(namespace)?.size ?? 0;
+  }
+
   has(key: string): boolean {
     return this.#namespaces.get(splitKey(key).namespace)?.has(key) ?? false;
   }
@@ -77,6 +81,10 @@ export class Queue {
 
   get depth(): number {
     return this.#urgent.size + this.#routine.size;
+  }
+
+  depthIn(namespace: string): number {
+    return this.#urgent.sizeIn(namespace) + this.#routine.sizeIn(namespace);
   }
 
   add(key: string, { urgent = false, afterMs = 0 }: AddOptions = {}): void {

@@ -1,15 +1,16 @@
 import { type Application, applicationKind } from '../../api/application.js';
-import { FINALIZER, isSet } from '../../api/names.js';
+import { FINALIZER } from '../../api/names.js';
 import { holds } from '../../api/resource.js';
 import { jujuName, ranOn, type Unit } from '../../api/unit.js';
 import { timestamp } from '../../kube/clock.js';
 import type { Verdict } from '../../kube/conditions.js';
-import { isDeleting, splitKey } from '../../kube/objects.js';
+import { isDeleting } from '../../kube/objects.js';
 import { actAndReport } from '../act-and-report.js';
 import { unitFirewall } from '../firewall/status.js';
 import { recordTurn } from '../history.js';
 import { inParallel } from '../in-parallel.js';
 import { inheritsLatest } from '../machine/made.js';
+import { isPassingStep } from '../pacing.js';
 import { condemnIfDeleted } from '../records/ownership.js';
 import { relationsOf } from '../relation/formed.js';
 import { sharedOf } from '../unit/data.js';
@@ -33,7 +34,7 @@ export async function reconcileApplication(world: World, key: string): Promise<n
   await actAndReport(
     async () => {
       // First, so that a unit that cannot be made keeps no lost leader in place.
-      leaseMs = isPaused(world, key) ? undefined : await settleLeadership(world, key);
+      leaseMs = world.resources.isPaused('applications', key) ? undefined : await settleLeadership(world, key);
       return act(world, key);
     },
     (obstacle) => writeStatus(world, key, generation, obstacle),
@@ -55,7 +56,8 @@ async function act(world: World, key: string): Promise<Verdict | undefined> {
   const restoring = await claimApplication(world, application);
   const { release, content } = resolve(world, application);
   // While the spec cannot work, nothing about it is acted on, so a bad edit disturbs nothing.
-  if (restoring || !application.spec || !release || !content || isPaused(world, key)) return restoring;
+  if (restoring || !application.spec || !release || !content || world.resources.isPaused('applications', key))
+    return restoring;
 
   await settlePeers(world, key, content.metadata, release.charmDigest);
   rollOn(world, key, release.charmDigest, application.spec.upgrade.maxUnavailable);
@@ -95,7 +97,7 @@ function forget({ resources, leases, rollouts, grantedSecrets }: World, key: str
 
 async function tearDown(world: World, key: string): Promise<Verdict | undefined> {
   const { resources } = world;
-  if (isPaused(world, key)) return undefined;
+  if (world.resources.isPaused('applications', key)) return undefined;
   await inParallel(resources.unitsOfApplication.get(key), (unit) => resources.units.delete(unit));
   const application = resources.applications.get(key);
   if (resources.unitsOfApplication.count(key) > 0) {
@@ -115,10 +117,6 @@ async function tearDown(world: World, key: string): Promise<Verdict | undefined>
   const latest = resources.applications.get(key);
   if (latest && isDeleting(latest)) await resources.applications.release(latest, FINALIZER);
   return undefined;
-}
-
-function isPaused({ resources }: World, key: string): boolean {
-  return isSet(resources.applications.get(key), 'paused') || resources.model(splitKey(key).namespace).paused;
 }
 
 /** The release, unless one of the Clouds that the units would go to refuses it. */
@@ -178,9 +176,11 @@ async function writeStatus(
     leader: leader && jujuName(leader),
     leaderStatus: sharedOf(resources, key)?.status,
     record: resources.applicationRecords.get(key),
-    paused: isPaused(world, key),
+    paused: world.resources.isPaused('applications', key),
   };
   const status = deriveApplicationStatus(application, findings, timestamp(world.clock.now()));
+  const afterMs = world.pacing.putOff('application', key, isPassingStep(application, status));
+  if (afterMs !== undefined) return world.wake('application', key, { afterMs });
   await resources.applications.setStatus(application, status);
   recordTurn(world, applicationKind, application, status);
 }

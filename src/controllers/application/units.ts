@@ -8,14 +8,15 @@ import type { Verdict } from '../../kube/conditions.js';
 import { isDeleting, keyOf } from '../../kube/objects.js';
 import { inParallel } from '../in-parallel.js';
 import { sibling } from '../resources.js';
+import { wakeApplicationSoon } from '../triggers.js';
 import { waiting } from '../verdict.js';
 import type { World } from '../world.js';
 import { withUnits } from './claim.js';
 import { leaderOf } from './leadership.js';
 import { planScale } from './scale.js';
 
-/** A pass makes no more, so that it soon sees an edit or a deletion that came meanwhile. */
-const MAX_CREATES = 256;
+/** A pass makes this many, or a tenth of those there are, so that it soon sees an edit or a deletion. */
+const BATCH = 256;
 
 /** Removes and adds Units. Returns why one of them cannot be added yet, if so. */
 export async function scaleUnits(
@@ -100,13 +101,16 @@ function placementObstacles({ resources }: World, application: Application): (pl
 
 /** A unit with no `machine`, or in a container, gets a Machine made for it. */
 export async function createUnits(
-  { resources, events }: World,
+  world: World,
   application: Application,
   wanted: { machine: Place; principal?: string }[],
 ): Promise<void> {
-  const machines = wanted.slice(0, MAX_CREATES);
+  const { resources, events, pacing } = world;
   const key = keyOf(application.metadata);
   const { namespace, name: applicationName } = application.metadata;
+  const count = resources.unitsOfApplication.count(key);
+  if (wanted.length > 0 && count >= BATCH && pacing.isFull(namespace)) return wakeApplicationSoon(world, key);
+  const machines = wanted.slice(0, Math.max(BATCH, count / 10));
   const record = resources.applicationRecords.get(key);
   if (!record) return;
   const { incarnation, nextUnit } = withUnits(record, resources.unitsOfApplication.get(key));

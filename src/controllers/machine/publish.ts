@@ -1,5 +1,6 @@
-import { machineKind } from '../../api/machine.js';
+import { type Machine, machineKind, type MachineStatus } from '../../api/machine.js';
 import { annotations, isSet, labels } from '../../api/names.js';
+import { holds } from '../../api/resource.js';
 import { applicationOf, jujuName, numberOf, ranOn, type Unit, unitKind, type UnitStatus } from '../../api/unit.js';
 import { timestamp } from '../../kube/clock.js';
 import { type Verdict, verdictOf } from '../../kube/conditions.js';
@@ -17,6 +18,7 @@ import { recordTurn } from '../history.js';
 import { inParallel } from '../in-parallel.js';
 import { destroyFailureOf } from '../instance/retire.js';
 import { isInstancePaused, type Situation, situationOf, sourceOf } from '../instance/situation.js';
+import { isPassingStep } from '../pacing.js';
 import { via, waiting } from '../verdict.js';
 import type { World } from '../world.js';
 import { type Agent, agentOf, resolutionFor } from './agent.js';
@@ -40,6 +42,8 @@ const MACHINE_EVENTS = [
   'RecordUnusable',
 ];
 
+const UNIT_EVENTS = ['HookFailed', 'WorkloadBlocked', 'CharmFetchFailed'];
+
 interface Update {
   unit: Unit;
   status: UnitStatus;
@@ -60,20 +64,23 @@ export async function publishStatus(
   const now = timestamp(world.clock.now());
   const updates = deriveUnits(world, situation, { agent, health, lock, refusal }, now);
 
-  const writeMachine = async (): Promise<void> => {
-    if (!machine || !health) return;
-    const findings: MachineFindings = {
+  const findings: MachineFindings | undefined = health && {
       record: situation.standing === 'condemned' ? undefined : record,
       health,
-      lock: isHeard || health.agent.state !== 'Started' ? lock?.status : machine.status.lock,
+      lock: isHeard || health.agent.state !== 'Started' ? lock?.status : machine?.status.lock,
       holdout: holdoutOf(updates) ?? containerHoldout(world, key),
       destroyFailure: record?.attempt && destroyFailureOf(world.progress.of(key, record), machine),
       refusal,
       paused: isInstancePaused(world, situation),
       firewall: machineFirewall(world, situation),
       leftOver: isLeftOver(world, situation),
-    };
-    const status = deriveMachineStatus(machine, findings, now);
+  };
+  const status = machine && findings && deriveMachineStatus(machine, findings, now);
+  const laterMs = world.pacing.putOff('machine', key, isOnlyProgress(machine, status, updates));
+  if (laterMs !== undefined) return laterMs;
+
+  const writeMachine = async (): Promise<void> => {
+    if (!machine || !status) return;
     await world.resources.machines.setStatus(machine, status);
     recordTurn(world, machineKind, machine, status, (reason) => MACHINE_EVENTS.includes(reason));
   };
@@ -81,6 +88,19 @@ export async function publishStatus(
   await writeUnits(world, key, updates).finally(writeMachine);
   const timers = [agent.graceLeftMs, lock?.nextMilestoneMs].filter((ms) => ms !== undefined && Number.isFinite(ms));
   return timers.length > 0 ? Math.min(...(timers as number[])) + 1 : undefined;
+}
+
+/** Nothing is lost if these statuses merge with the next. A lock that has been shown is always kept current. */
+function isOnlyProgress(machine: Machine | undefined, status: MachineStatus | undefined, updates: Update[]): boolean {
+  if (!machine || !status || machine.status.lock) return false;
+  const isQuiet = ({ unit, status }: Update): boolean =>
+    unit.status.agent?.state !== 'Executing' && isPassingStep(unit, status);
+  if (!updates.every(isQuiet)) return false;
+  const isReadyForUnits = updates.length > 0 && holds({ status }, 'Ready');
+  return (
+    isPassingStep(machine, isReadyForUnits ? { conditions: [] } : status) ||
+    (isReadyForUnits && holds(machine, 'Ready'))
+  );
 }
 
 function healthOf(world: World, situation: Situation, agent: Agent): Health | undefined {
@@ -203,9 +223,9 @@ async function writeUnits(world: World, key: string, updates: Update[]): Promise
   const isExecuting = ({ agent }: UnitStatus): boolean => agent?.state === 'Executing';
   const write = async ({ unit, status }: Update): Promise<void> => {
     await resources.units.writeStatus(unit, status);
-    recordTurn(world, unitKind, unit, status, (reason) =>
-      ['HookFailed', 'WorkloadBlocked', 'CharmFetchFailed'].includes(reason),
-    );
+    // A Unit turns Ready after every change, so that is worth an Event only if it has ever failed.
+    if (holds({ status }, 'Ready') && !status.lastFailure) return;
+    recordTurn(world, unitKind, unit, status, (reason) => UNIT_EVENTS.includes(reason));
   };
   const mayBeExecuting = ({ unit }: Update): boolean =>
     isExecuting(unit.status) || unsureExecuting.get(key) === unit.metadata.uid;

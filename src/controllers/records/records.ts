@@ -33,6 +33,10 @@ class Turns {
 
   constructor(private readonly atOnce: number) {}
 
+  countFor(name: string): number {
+    return this.#limits.get(name)?.users ?? 0;
+  }
+
   async take<T>(name: string, work: () => Promise<T>): Promise<T> {
     const entry = this.#limits.get(name) ?? { limit: pLimit(this.atOnce), users: 0 };
     this.#limits.set(name, entry);
@@ -85,6 +89,11 @@ export class Records<R extends { namespace: string; ownerUid?: string }> {
     if (!record) return secret ? 'unusable' : 'none';
     if (owner && owner.metadata.uid === record.ownerUid) return 'owned';
     return isDeleting(secret) ? 'condemned' : owner ? 'restored' : 'orphaned';
+  }
+
+  /** How many of a model's records are being written, or wait to be. */
+  writesIn(namespace: string): number {
+    return this.#perModel.countFor(namespace);
   }
 
   /** Stores what `change` makes of the latest record, if that is anything new. Changes to one record take turns. */

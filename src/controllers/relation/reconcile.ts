@@ -20,16 +20,12 @@ export async function reconcileRelation(world: World, key: string): Promise<void
   );
 }
 
-function isPaused({ resources }: World, key: string): boolean {
-  return isSet(resources.relations.get(key), 'paused') || resources.model(splitKey(key).namespace).paused;
-}
-
 /** Returns what keeps the relation from forming, if anything. */
 async function act(world: World, key: string): Promise<Verdict | undefined> {
   const { relations, relationRecords: records } = world.resources;
   const { closing, forced } = world.resources.model(splitKey(key).namespace);
   await adoptRecord(key, relations, records, world.witnessed.relations);
-  if (isPaused(world, key)) return undefined;
+  if (world.resources.isPaused('relations', key)) return undefined;
 
   const record = records.get(key);
   if (record && (record.dying || mustBreak(world, key, record))) {
@@ -67,7 +63,10 @@ async function writeStatus(world: World, key: string, obstacle: Verdict | undefi
   const record = relationRecords.get(key);
   const verdict = obstacle ?? verdictFor(world, relation, record);
   const status: RelationStatus = {
-    ...commonStatus(relation, verdict, { now: timestamp(world.clock.now()), paused: isPaused(world, key) }),
+    ...commonStatus(relation, verdict, {
+      now: timestamp(world.clock.now()),
+      paused: world.resources.isPaused('relations', key),
+    }),
     id: record?.id,
     interface: record?.interface.toWellFormed(),
     scope: record?.scope,

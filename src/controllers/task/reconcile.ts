@@ -1,9 +1,9 @@
-import { FINALIZER, isSet } from '../../api/names.js';
+import { FINALIZER } from '../../api/names.js';
 import { holds } from '../../api/resource.js';
 import { type Task, taskKind, type TaskStatus } from '../../api/task.js';
 import { timestamp } from '../../kube/clock.js';
 import { type Verdict, verdictOf } from '../../kube/conditions.js';
-import { isDeleting, keyOf, splitKey } from '../../kube/objects.js';
+import { isDeleting, keyOf } from '../../kube/objects.js';
 import { unitId, unitNameIn } from '../../model/goal.js';
 import { describeWork } from '../../protocol/report.js';
 import type { TaskResult } from '../../protocol/requests.js';
@@ -28,14 +28,10 @@ export async function reconcileTask(world: World, key: string): Promise<number |
   return obstacle?.reason.startsWith('Charm') ? CHARM_RETRY_MS : undefined;
 }
 
-function isPaused({ resources }: World, key: string): boolean {
-  return isSet(resources.tasks.get(key), 'paused') || resources.model(splitKey(key).namespace).paused;
-}
-
 async function act(world: World, key: string): Promise<Verdict | undefined> {
   const { tasks, taskRecords: records } = world.resources;
   await adoptRecord(key, tasks, records, world.witnessed.tasks);
-  if (isPaused(world, key)) return undefined;
+  if (world.resources.isPaused('tasks', key)) return undefined;
   // Without its record a task leaves the goal, and the agent cancels it.
   if (isDeleting(tasks.get(key) ?? records.secret(key)) || records.standing(key, tasks.get(key)) === 'condemned')
     await records.remove(key);
@@ -74,7 +70,7 @@ async function writeStatus(world: World, key: string, obstacle: Verdict | undefi
   const status: TaskStatus = {
     ...commonStatus(task, obstacle ?? verdict ?? waiting('TaskQueued', 'not yet handed to its machine'), {
       now,
-      paused: isPaused(world, key),
+      paused: world.resources.isPaused('tasks', key),
     }),
     state,
     exitCode: record?.result?.exitCode ?? task.status.exitCode,

@@ -31,7 +31,9 @@ export function memoryProvider(cloud: MemoryCloud, owner: Owner, credentials: Re
     return instance?.key === key && isOurs(instance, account) && instance.visibleAt <= now() ? instance : undefined;
   };
   const visible = (key: string | undefined, account: string): MemoryInstance[] =>
-    (key === undefined ? [...cloud.instances.values()] : cloud.instances.withKey(key)).filter((each) => find(each, account));
+    (key === undefined ? [...cloud.instances.values()] : cloud.instances.withKey(key)).filter((each) =>
+      find(each, account),
+    );
 
   const firewalls: Pick<Provider, 'sweep' | 'setIngress'> = {
     sweep: (key) => call('sweep', () => void cloud.firewalls.delete(key ?? shared)),
@@ -58,9 +60,9 @@ export function memoryProvider(cloud: MemoryCloud, owner: Owner, credentials: Re
         async (account) => {
           // As on EC2, a repeat is caught at once in the same zone, and elsewhere only once it shows in a list.
           const isRepeat = (each: MemoryInstance): boolean =>
-            isOurs(each, account) &&
-            (each.zone === launch.candidate.zone || each.visibleAt <= now());
-          const instance = cloud.instances.withKey(launch.key).find(isRepeat) ?? (await cloud.add(owner, account, launch));
+            isOurs(each, account) && (each.zone === launch.candidate.zone || each.visibleAt <= now());
+          const instance =
+            cloud.instances.withKey(launch.key).find(isRepeat) ?? (await cloud.add(owner, account, launch));
           return { ...describe(instance), state: 'starting' as const, message: '' };
         },
         launch,

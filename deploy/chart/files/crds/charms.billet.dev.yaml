@@ -257,5 +257,6 @@ spec:
                     description: One option.
                   description: The options in config.yaml. Absent if they come to more than 256 KiB.
               description: What billet has observed.
+              x-kubernetes-map-type: atomic
           required:
             - spec

@@ -367,6 +367,7 @@ spec:
                   type: string
                   description: The value of billet.dev/retry that was last acted on.
               description: What billet has observed.
+              x-kubernetes-map-type: atomic
           x-kubernetes-validations:
             - rule: size(self.metadata.name) <= 63
               message: a Machine's name has at most 63 characters

@@ -214,6 +214,7 @@ spec:
                     - name
                   description: The Secret that holds its output and results.
               description: What billet has observed.
+              x-kubernetes-map-type: atomic
           required:
             - spec
           x-kubernetes-validations:
