@@ -65,15 +65,15 @@ export async function publishStatus(
   const updates = deriveUnits(world, situation, { agent, health, lock, refusal }, now);
 
   const findings: MachineFindings | undefined = health && {
-      record: situation.standing === 'condemned' ? undefined : record,
-      health,
-      lock: isHeard || health.agent.state !== 'Started' ? lock?.status : machine?.status.lock,
-      holdout: holdoutOf(updates) ?? containerHoldout(world, key),
-      destroyFailure: record?.attempt && destroyFailureOf(world.progress.of(key, record), machine),
-      refusal,
-      paused: isInstancePaused(world, situation),
-      firewall: machineFirewall(world, situation),
-      leftOver: isLeftOver(world, situation),
+    record: situation.standing === 'condemned' ? undefined : record,
+    health,
+    lock: isHeard || health.agent.state !== 'Started' ? lock?.status : machine?.status.lock,
+    holdout: holdoutOf(updates) ?? containerHoldout(world, key),
+    destroyFailure: record?.attempt && destroyFailureOf(world.progress.of(key, record), machine),
+    refusal,
+    paused: isInstancePaused(world, situation),
+    firewall: machineFirewall(world, situation),
+    leftOver: isLeftOver(world, situation),
   };
   const status = machine && findings && deriveMachineStatus(machine, findings, now);
   const laterMs = world.pacing.putOff('machine', key, isOnlyProgress(machine, status, updates));
