@@ -894,10 +894,115 @@ spec:
                 maxItems: 64
                 type: array
               aws:
-                description: 'Amazon EC2. Not supported yet: setting it stalls the
-                  object.'
+                description: Amazon EC2. The credentials Secret has AWS_ACCESS_KEY_ID
+                  and AWS_SECRET_ACCESS_KEY.
+                properties:
+                  endpoints:
+                    description: In place of the region's own. The Cloud then needs
+                      a credentialsRef.
+                    properties:
+                      caCertificate:
+                        description: The CA to trust for both, in PEM. By default,
+                          public CAs.
+                        maxLength: 16384
+                        type: string
+                      ec2:
+                        description: Such as https://ec2-fips.us-east-1.amazonaws.com.
+                        maxLength: 512
+                        pattern: ^https:\/\/[^/?#@ ]+\/?$
+                        type: string
+                      sts:
+                        description: Such as https://sts-fips.us-east-1.amazonaws.com.
+                        maxLength: 512
+                        pattern: ^https:\/\/[^/?#@ ]+\/?$
+                        type: string
+                    required:
+                    - ec2
+                    - sts
+                    type: object
+                  images:
+                    description: Images to use in place of those that billet would
+                      find.
+                    items:
+                      description: The image for one base and architecture. It must
+                        run cloud-init.
+                      properties:
+                        arch:
+                          default: amd64
+                          description: The CPU architecture.
+                          enum:
+                          - amd64
+                          - arm64
+                          - ppc64el
+                          - s390x
+                          - riscv64
+                          type: string
+                        base:
+                          description: The operating system, such as ubuntu@24.04.
+                          maxLength: 63
+                          pattern: ^[a-z][a-z0-9-]*@[0-9a-z.]+$
+                          type: string
+                        image:
+                          description: The id of an AMI with an EBS root.
+                          maxLength: 64
+                          pattern: ^ami-[0-9a-f]+$
+                          type: string
+                      required:
+                      - base
+                      - image
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - base
+                    - arch
+                    x-kubernetes-list-type: map
+                  instanceProfile:
+                    description: The name of an IAM instance profile for new instances.
+                      Every charm on them can use its role.
+                    maxLength: 128
+                    pattern: ^[A-Za-z0-9_+=,.@-]+$
+                    type: string
+                  publicAddresses:
+                    description: Whether a new instance gets a public IPv4 address.
+                      By default, its subnet's setting decides.
+                    type: boolean
+                  region:
+                    description: The region, such as eu-west-1.
+                    maxLength: 40
+                    pattern: ^[a-z]{2,4}(-[a-z]+)+-[0-9]+$
+                    type: string
+                  subnetIds:
+                    description: Use only these subnets. By default, all of the VPC.
+                    items:
+                      description: A subnet of the VPC.
+                      maxLength: 64
+                      pattern: ^subnet-[0-9a-f]+$
+                      type: string
+                    maxItems: 64
+                    minItems: 1
+                    type: array
+                  tags:
+                    additionalProperties:
+                      description: The tag's value.
+                      maxLength: 256
+                      type: string
+                    description: More tags for all that billet makes.
+                    maxProperties: 40
+                    type: object
+                    x-kubernetes-validations:
+                    - message: 'a tag may not be called Name, or begin with billet-
+                        or aws:'
+                      rule: self.all(name, name != 'Name' && !name.startsWith('billet-')
+                        && !name.startsWith('aws:'))
+                  vpcId:
+                    description: The VPC. By default, the region's default VPC.
+                    maxLength: 64
+                    pattern: ^vpc-[0-9a-f]+$
+                    type: string
+                required:
+                - region
                 type: object
-                x-kubernetes-preserve-unknown-fields: true
               azure:
                 description: Azure virtual machines.
                 properties:

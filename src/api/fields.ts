@@ -25,14 +25,6 @@ export function stateFields<const States extends readonly [string, ...string[]]>
   };
 }
 
-/** A field of the API that billet does not act on yet. Setting it stalls the object. */
-export function reserved(description: string): z.ZodOptional<z.ZodRecord<z.ZodString, z.ZodUnknown>> {
-  return z
-    .record(z.string(), z.unknown())
-    .meta({ description: `${description} Not supported yet: setting it stalls the object.` })
-    .optional();
-}
-
 export const LastFailure = z
   .object({
     reason: z.string().describe('The kind of failure, as one word.'),

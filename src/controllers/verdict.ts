@@ -36,6 +36,8 @@ export function refusedWrite(error: unknown): Verdict | undefined {
 }
 
 const VOLATILE = [
+  // Such as EC2's "encoded authorization failure message".
+  /[\w-]{100,}/g,
   /\b(request|correlation|trace|tracking|operation)[ _-]?id\W{0,4}[\w-]+/gi,
   /\breq-[\w-]+/gi,
   /\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b/gi,

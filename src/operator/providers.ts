@@ -1,4 +1,3 @@
-import { providerOf } from '../api/cloud.js';
 import { guardedDispatcher, parseNetworks, resolveGuarded } from '../artifacts/network-guard.js';
 import type { ProviderFactory } from '../providers/factory.js';
 import type { LocalHost } from '../providers/local/host.js';
@@ -33,20 +32,19 @@ export function providerFactory({
   return ({ owner, installation, spec, credentials, addCredentials }) => {
     const mayUseAmbientIdentity = ambientIdentityNamespaces.includes(owner.namespace);
     const context = { owner, installation, credentials, addCredentials, dialer, mayUseAmbientIdentity };
-    const { ssh, maas } = spec;
+    const { ssh, maas, lxd, aws, azure, openstack } = spec;
     if (ssh) return import('../providers/ssh/provider.js').then((m) => m.sshProvider({ ...context, settings: ssh }));
     if (maas)
       return import('../providers/maas/provider.js').then((m) => m.maasProvider({ ...context, settings: maas }));
-    const { lxd } = spec;
     if (lxd) return import('../providers/lxd/remote.js').then((m) => m.lxdProvider({ ...context, settings: lxd }));
-    const { azure, openstack } = spec;
+    if (aws) return import('../providers/aws/provider.js').then((m) => m.awsProvider({ ...context, settings: aws }));
     if (azure)
       return import('../providers/azure/provider.js').then((m) => m.azureProvider({ ...context, settings: azure }));
     if (openstack)
       return import('../providers/openstack/provider.js').then((m) =>
         m.openstackProvider({ ...context, settings: openstack }),
       );
-    if (!spec.local) return { reason: 'Unsupported', message: `the ${providerOf(spec)} provider is not supported yet` };
+    if (!spec.local) return { reason: 'Unsupported', message: 'the Cloud names no provider that this operator knows' };
     if (memory) return memoryProvider(memory, owner, credentials);
     if (local) return localProvider(local, owner, spec.local);
     return {

@@ -39,14 +39,17 @@ test('expose opens what units opened, to whom it is told, and unexpose closes it
   await succeeds(model.billet(['expose', 'web', '--endpoints', 'admin', '--to-spaces', 'ops']));
   expect(open(model)).toEqual(['80-80/tcp 10.1.0.0/16', `80-80/tcp ${OFFICE}`, '9000-9001/udp 10.1.0.0/16']);
 
+  const calls = model.memory.calls.setIngress;
   const { expose } = (await model.fetch('Application', 'web')).spec;
   await refuses(model.billet(['expose', 'web', '--to-spaces', 'nope']), 'space "nope" not found');
   await refuses(model.billet(['expose', 'web', '--to-cidrs', '']), '--to-cidrs is empty');
   expect((await model.ready('Application', 'web')).spec.expose).toEqual(expose);
-  expect(model.memory.calls.setIngress).toBe(2);
+  expect(model.memory.calls.setIngress).toBe(calls);
   for (const empty of [{ cidrs: [] }, { endpoints: {} }, { cidrs: ['everyone'] }])
     await expect(model.apply(application('other', { expose: empty }))).rejects.toMatchObject({ code: 422 });
 
+  const { stdout } = await succeeds(model.billet(['status', '--format', 'json']));
+  expect(JSON.parse(stdout).applications.web.exposed).toBe(true);
   await succeeds(model.billet(['unexpose', 'web']));
   expect(open(model)).toEqual([]);
 });
@@ -87,8 +90,7 @@ test('a restart costs no call, drift is repaired in time, and a unit takes its p
   await model.quiet(300);
   expect(model.memory.calls.setIngress).toBe(calls);
   for (const key of model.memory.firewalls.keys()) model.memory.firewalls.set(key, []);
-  model.clock.skip(1.5 * DRIFT_CHECK_MS);
-  await eventually(() => expect(open(model)).toEqual(wanted));
+  await model.skipUntil(() => expect(open(model)).toEqual(wanted), DRIFT_CHECK_MS);
 
   await model.delete('Application', 'web');
   await model.skipUntil(() => expect(open(model)).toEqual([`22-22/tcp ${OFFICE}`]));

@@ -10,7 +10,7 @@ test('what a schema can refuse is refused at apply time', async () => {
   const refused: [object, string][] = [
     [cloud({ lxd: { endpoint: 'https://127.0.0.1:1' } }, 'two'), 'set exactly one of local, ssh, lxd'],
     [{ ...cloud({}, 'none'), spec: {} }, 'set exactly one of local, ssh, lxd'],
-    [{ ...cloud(), spec: { aws: {} } }, 'the provider of a Cloud cannot be changed'],
+    [{ ...cloud(), spec: { aws: { region: 'eu-west-1' } } }, 'the provider of a Cloud cannot be changed'],
     [cloud({ spaces: [{ name: 'db', subnets: ['10.0.0/99'] }] }), 'cidr'],
     [cloud({ spaces: [{ name: 'db' }, { name: 'db' }] }), 'uplicate'],
     [charmFrom({}, 'empty'), 'set exactly one of files, url, charmhub'],
@@ -77,18 +77,15 @@ test('a bad edit stalls with its cause, disturbs nothing that runs, and heals wh
   expect(model.hooks('web/1').slice(-2)).toEqual(['stop', 'remove']);
 });
 
-test('what billet cannot do yet is Stalled, and says so', async () => {
-  const model = await startModel();
-  await model.apply(
-    { ...cloud({}, 'aws'), spec: { aws: { region: 'eu-west-1' } } } as never,
-    machine('far', { cloudRef: { name: 'aws' } }),
-  );
-  await model.until('Cloud', 'aws', 'Stalled', {
-    reason: 'Unsupported',
-    message: 'the aws provider is not supported yet',
-  });
-  await model.until('Machine', 'far', 'Stalled', { reason: 'Unsupported', message: 'Cloud aws: the aws provider' });
-  expect(model.instances()).toEqual([]);
+test("a Cloud with no credentials does not get the operator's own identity", async () => {
+  const model = await startModel({ cloud: false });
+  const endpoints = { ec2: 'https://127.0.0.1:1', sts: 'https://127.0.0.1:1' };
+  await model.apply({ ...cloud(), spec: { aws: { region: 'eu-west-1', endpoints } } } as never, machine('far'));
+  await model.unready('Cloud', 'default', 'CredentialsRefused', '--ambient-identity-namespaces');
+  await model.unready('Machine', 'far', 'CredentialsRefused', 'the Cloud needs a credentialsRef');
+  await model.delete('Machine', 'far');
+  await model.delete('Cloud', 'default');
+  await model.gone('Cloud', 'default');
 });
 
 test('a charm from a URL is checked, and runs on a local Cloud only if that allows it', async () => {

@@ -17,8 +17,8 @@ export interface Call {
   method: Dispatcher.HttpMethod;
   url: string | URL;
   headers?: Record<string, string> | undefined;
-  /** An object is sent as JSON, and `URLSearchParams` as a form. */
-  body?: object | undefined;
+  /** An object is sent as JSON, and `URLSearchParams` as a form. A string is sent as it is. */
+  body?: object | string | undefined;
 }
 
 export interface Reply {
@@ -40,7 +40,7 @@ export async function send(dispatcher: Dispatcher, call: Call, signal: AbortSign
       // The core's deadline ends a call, and a create may take minutes.
       headersTimeout: 0,
       headers: { accept: 'application/json', ...(body && { 'content-type': type }), ...call.headers },
-      body: isForm ? body.toString() : body && JSON.stringify(body),
+      body: isForm || typeof body === 'string' ? body.toString() : body && JSON.stringify(body),
     });
     return { status: response.statusCode, headers: response.headers, text: await readText(response.body) };
   } catch (error) {

@@ -199,8 +199,105 @@ spec:
                   description: System containers on LXD or Incus. The credentials Secret has tls.crt and tls.key, or a trust token as token.
                 aws:
                   type: object
-                  description: "Amazon EC2. Not supported yet: setting it stalls the object."
-                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    region:
+                      type: string
+                      maxLength: 40
+                      pattern: ^[a-z]{2,4}(-[a-z]+)+-[0-9]+$
+                      description: The region, such as eu-west-1.
+                    vpcId:
+                      type: string
+                      maxLength: 64
+                      pattern: ^vpc-[0-9a-f]+$
+                      description: The VPC. By default, the region's default VPC.
+                    subnetIds:
+                      minItems: 1
+                      maxItems: 64
+                      type: array
+                      items:
+                        type: string
+                        maxLength: 64
+                        pattern: ^subnet-[0-9a-f]+$
+                        description: A subnet of the VPC.
+                      description: Use only these subnets. By default, all of the VPC.
+                    publicAddresses:
+                      type: boolean
+                      description: Whether a new instance gets a public IPv4 address. By default, its subnet's setting decides.
+                    instanceProfile:
+                      type: string
+                      maxLength: 128
+                      pattern: ^[A-Za-z0-9_+=,.@-]+$
+                      description: The name of an IAM instance profile for new instances. Every charm on them can use its role.
+                    images:
+                      maxItems: 64
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          base:
+                            type: string
+                            maxLength: 63
+                            pattern: ^[a-z][a-z0-9-]*@[0-9a-z.]+$
+                            description: The operating system, such as ubuntu@24.04.
+                          arch:
+                            default: amd64
+                            description: The CPU architecture.
+                            type: string
+                            enum:
+                              - amd64
+                              - arm64
+                              - ppc64el
+                              - s390x
+                              - riscv64
+                          image:
+                            type: string
+                            maxLength: 64
+                            pattern: ^ami-[0-9a-f]+$
+                            description: The id of an AMI with an EBS root.
+                        required:
+                          - base
+                          - image
+                        description: The image for one base and architecture. It must run cloud-init.
+                      description: Images to use in place of those that billet would find.
+                      x-kubernetes-list-type: map
+                      x-kubernetes-list-map-keys:
+                        - base
+                        - arch
+                    tags:
+                      type: object
+                      additionalProperties:
+                        type: string
+                        maxLength: 256
+                        description: The tag's value.
+                      description: More tags for all that billet makes.
+                      x-kubernetes-validations:
+                        - rule: self.all(name, name != 'Name' && !name.startsWith('billet-') && !name.startsWith('aws:'))
+                          message: "a tag may not be called Name, or begin with billet- or aws:"
+                      maxProperties: 40
+                    endpoints:
+                      type: object
+                      properties:
+                        ec2:
+                          type: string
+                          maxLength: 512
+                          pattern: ^https:\/\/[^/?#@ ]+\/?$
+                          description: Such as https://ec2-fips.us-east-1.amazonaws.com.
+                        sts:
+                          type: string
+                          maxLength: 512
+                          pattern: ^https:\/\/[^/?#@ ]+\/?$
+                          description: Such as https://sts-fips.us-east-1.amazonaws.com.
+                        caCertificate:
+                          type: string
+                          maxLength: 16384
+                          description: The CA to trust for both, in PEM. By default, public CAs.
+                      required:
+                        - ec2
+                        - sts
+                      description: In place of the region's own. The Cloud then needs a credentialsRef.
+                  required:
+                    - region
+                  description: Amazon EC2. The credentials Secret has AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
                 azure:
                   type: object
                   properties:
