@@ -2,8 +2,9 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { application, machine } from '../support/manifests.js';
 import type { Model } from '../support/model.js';
 import { succeeds } from '../support/verbs.js';
+import { BASE, lxdCloud } from './support/lxd-cloud.js';
 import { IMAGE, type LxdHost, NESTED_IMAGE_FILE, NESTING, startLxdHost } from './support/lxd-host.js';
-import { BASE, booted, lxdCloud, patiently, remoteCharm, startLxdModel } from './support/lxd-model.js';
+import { booted, patiently, remoteCharm, startLxdModel } from './support/lxd-model.js';
 
 let host: LxdHost;
 beforeAll(async () => {

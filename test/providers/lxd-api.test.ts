@@ -9,8 +9,8 @@ import { newPair } from '../../src/providers/lxd/trust.js';
 import type { Needs, Provider } from '../../src/providers/provider.js';
 import { providerContract } from '../support/provider-contract.js';
 import { eventually } from '../support/wait.js';
+import { BASE, lxdCredentials, lxdSettings } from './support/lxd-cloud.js';
 import { type LxdHost, startLxdHost } from './support/lxd-host.js';
-import { BASE, lxdCredentials, lxdSettings } from './support/lxd-model.js';
 
 const signal = new AbortController().signal;
 let host: LxdHost;

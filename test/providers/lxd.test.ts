@@ -1,8 +1,9 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { secretKind, secretText } from '../../src/kube/objects.js';
 import { application, machine, relation, secret } from '../support/manifests.js';
+import { lxdCloud } from './support/lxd-cloud.js';
 import { type LxdHost, startLxdHost } from './support/lxd-host.js';
-import { booted, HOOK_LOG, lxdCloud, patiently, remoteCharm, startLxdModel } from './support/lxd-model.js';
+import { booted, HOOK_LOG, patiently, remoteCharm, startLxdModel } from './support/lxd-model.js';
 
 let host: LxdHost;
 beforeAll(async () => void (host = await startLxdHost()));
