@@ -1,5 +1,6 @@
 import { rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { conditionOf } from '../../src/api/resource.js';
 import { application, machine } from '../support/manifests.js';
 import { startModel } from '../support/model.js';
 import { charmFolder, refuses, succeeds } from '../support/verbs.js';
@@ -79,4 +80,16 @@ test.each([
   );
   await model.unready('Application', 'web', 'MachineNotFound');
   expect(model.hooks()).toEqual([]);
+});
+
+test("a corrected Application heals its made host, and is never Stalled for the old spec's fault", async () => {
+  const model = await startModel();
+  const placement = [{ container: 'lxd' }];
+  await model.apply(model.charm(), application('web', { placement, constraints: { cores: 9999 } }));
+  await model.until('Application', 'web', 'Stalled', { message: /host web-0-h\w+: cores 9999 cannot be met/ });
+  await model.apply(application('web', { placement, constraints: { cores: 1 } }));
+  await model.until('Application', 'web', 'Stalled', { message: NO_CONTAINERS });
+  const corrected = model.history.versions('Application').filter(({ status }) => status.observedGeneration === 2);
+  const stalls = corrected.map((each) => conditionOf(each, 'Stalled')).filter((each) => each?.status === 'True');
+  expect(JSON.stringify(stalls)).not.toContain('9999');
 });

@@ -96,6 +96,8 @@ test('a host that is gone takes its containers, and one that is dead holds up no
   await model.gone('Machine', 'in-lost');
 
   await host.lxc('stop', '--force', instanceOf('dead'));
+  // Behind the host's NAT, the end of the container's link may go unheard.
+  await model.skipUntil(() => expect(model.get('Machine', 'in-dead').status.agent.state).toBe('Down'));
   await model.unready('Machine', 'in-dead', 'InstanceUnknown', 'host dead: the instance is stopped');
   await model.delete('Machine', 'dead');
   await model.unready('Machine', 'dead', 'InstanceUnknown', /deletion waits for container .* need the agent/);

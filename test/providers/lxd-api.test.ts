@@ -8,9 +8,9 @@ import { lxdProvider } from '../../src/providers/lxd/remote.js';
 import { newPair } from '../../src/providers/lxd/trust.js';
 import type { Needs, Provider } from '../../src/providers/provider.js';
 import { providerContract } from '../support/provider-contract.js';
-import { eventually } from '../support/wait.js';
 import { BASE, lxdCredentials, lxdSettings } from './support/lxd-cloud.js';
 import { type LxdHost, startLxdHost } from './support/lxd-host.js';
+import { PATIENCE, patiently } from './support/lxd-model.js';
 
 const signal = new AbortController().signal;
 let host: LxdHost;
@@ -56,6 +56,7 @@ const refused = (work: Promise<unknown>, kind: string, message: string) =>
 
 providerContract('LXD', () => ({
   connect: (owner) => connect({ owner }),
+  patience: PATIENCE,
   stop: async ({ id }) => void (await host.lxc('stop', '--force', id)),
   terminate: async ({ id }) => void (await host.lxc('delete', '--force', id)),
 }));
@@ -69,7 +70,7 @@ test('constraints become limits, and spaces become interfaces', async () => {
     launch(provider, { constraints: { cores: 1, memory: '0.5Gi', rootDisk: '2Gi' }, spaces: [home!, db!] }),
     launch(provider, { spaces: [db!], excludedSpaces: [home!] }),
   ]);
-  await eventually(async () =>
+  await patiently(async () =>
     expect(await provider.observe([both, moved], signal)).toMatchObject([
       { hardware: { cores: 1, memory: '512Mi', rootDisk: '2048Mi' }, addresses: [isIn(host.bridge), isIn(second)] },
       { addresses: [isIn(second)] },
@@ -98,11 +99,14 @@ test('what cannot be met is invalid, and is named', async () => {
   await refused(connect({ settings: { project: 'nope' } }).account(signal), 'invalid', 'project "nope" not found');
 });
 
-test('a project keeps its instances apart, and its limit is a quota', async () => {
+test('a client that is confined to a project works there alone, and its limit is a quota', async () => {
   const shared = ['features.images=false', 'features.profiles=false', 'limits.instances=1'];
   await host.lxc('project', 'create', 'team', ...shared.flatMap((each) => ['-c', each]));
-  const provider = connect({ settings: { project: 'team' } });
-  const { id } = await launch(provider);
+  const added = await host.lxc('config', 'trust', 'add', '--name', 'team', '--restricted', '--projects', 'team');
+  const credentials = { ...(await newPair(Date.now())), token: added.split('\n').at(-1)! };
+  await refused(connect({ credentials }).account(signal), 'auth', '');
+  const provider = connect({ settings: { project: 'team' }, credentials });
+  const { id } = await launch(provider, { constraints: { cores: 1 } });
   expect([await host.containers('team'), await host.containers()]).toEqual([[id], []]);
   expect(await provider.account(signal)).not.toBe(await connect().account(signal));
   await refused(launch(provider), 'quota', 'Reached maximum number of instances in project "team"');

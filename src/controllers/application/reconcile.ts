@@ -9,7 +9,7 @@ import { actAndReport } from '../act-and-report.js';
 import { unitFirewall } from '../firewall/status.js';
 import { recordTurn } from '../history.js';
 import { inParallel } from '../in-parallel.js';
-import { inheritsLatest } from '../machine/made.js';
+import { hasStaleHost, inheritsLatest } from '../machine/made.js';
 import { isPassingStep } from '../pacing.js';
 import { condemnIfDeleted } from '../records/ownership.js';
 import { relationsOf } from '../relation/formed.js';
@@ -158,7 +158,7 @@ async function writeStatus(
     if (!machine) return false;
     const awaitsEdit =
       ranOn(unit) === undefined && unit.spec?.ownsMachine === true && !inheritsLatest(machine, application);
-    return awaitsEdit || machine.status.observedGeneration !== machine.metadata.generation;
+    return awaitsEdit || hasStaleHost(world, unit, application) || machine.status.observedGeneration !== machine.metadata.generation;
   };
   const subordinate = resolution.content?.metadata.subordinate ?? application.status.subordinate ?? false;
   const leader = leaderOf(resources, key);

@@ -1,6 +1,7 @@
 import type { Machine } from '../../api/machine.js';
 import { FINALIZER, isSet } from '../../api/names.js';
 import { isDeleting } from '../../kube/objects.js';
+import { claimedAttempts } from '../cloud/inventory.js';
 import { inParallel } from '../in-parallel.js';
 import { type Situation, situationOf } from '../instance/situation.js';
 import { agentOf } from '../machine/agent.js';
@@ -23,7 +24,7 @@ export function heldContainers(world: World, hostKey: string): Machine[] {
 
 /** A host's instance outlives the teardown of its containers. */
 export function holdsContainers(world: World, hostKey: string): boolean {
-  return heldContainers(world, hostKey).length > 0 || world.resources.attemptsInCloud.count(lxdKeyOf(hostKey)) > 0;
+  return heldContainers(world, hostKey).length > 0 || claimedAttempts(world, lxdKeyOf(hostKey)).size > 0;
 }
 
 export async function cascadeToContainers(world: World, key: string): Promise<void> {

@@ -1,9 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Machine } from '../../api/machine.js';
+import { labels } from '../../api/names.js';
 import { conditionOf } from '../../api/resource.js';
 import { isDeleting, keyOf } from '../../kube/objects.js';
 import { sibling } from '../resources.js';
-import { isEdit, onCloudAccess } from '../triggers.js';
+import { isEdit, onCloudAccess, wakeApplicationSoon } from '../triggers.js';
 import type { World } from '../world.js';
 import { holdsContainers } from './departures.js';
 import { hostKeyOf, lxdKeyOf } from './host.js';
@@ -19,16 +20,17 @@ export function connectContainerTriggers(world: World): void {
     wake('machine', hostKey, { urgent: true });
     wake('instance', hostKey);
   };
-  const readyOf = (machine: Machine | undefined): unknown => machine && conditionOf(machine, 'Ready');
 
   resources.machines.onChange((change) => {
     const { before, after, object } = change;
     const host = object.spec?.hostRef;
     if (host) return wakeLeavingHost(sibling(object, host.name));
-    // The message of a host that is being deleted quotes its containers', so only its agent is news to them.
-    const toldOf = (each: Machine | undefined): unknown =>
-      each && isDeleting(each) ? each.status.agent?.state : readyOf(each);
-    if (isEdit(change) || !isDeepStrictEqual(toldOf(before), toldOf(after))) wakeContainers(keyOf(object.metadata));
+    const key = keyOf(object.metadata);
+    if (!holdsContainers(world, key)) return;
+    const madeFor = object.metadata.labels[labels.application];
+    if (madeFor && before?.status.observedGeneration !== after?.status.observedGeneration)
+      wakeApplicationSoon(world, sibling(object, madeFor));
+    if (isEdit(change) || !isDeepStrictEqual(toldOf(before), toldOf(after))) wakeContainers(key);
   });
 
   resources.recordSecrets.onChange(({ before, after, object }) => {
@@ -48,4 +50,9 @@ export function connectContainerTriggers(world: World): void {
   links.onEvent(({ machine, type }) => {
     if (type === 'connected') wakeContainers(machine);
   });
+}
+
+/** What containers show of their host. One that is being deleted quotes them in turn, so only its agent is news. */
+function toldOf(host: Machine | undefined): unknown {
+  return host && (isDeleting(host) ? host.status.agent?.state : conditionOf(host, 'Ready'));
 }

@@ -2,6 +2,7 @@ import type { Application, ApplicationSpec } from '../../api/application.js';
 import type { Machine, MachineSpec } from '../../api/machine.js';
 import { annotations, FINALIZER, labels } from '../../api/names.js';
 import { spacesOnly } from '../../api/placement.js';
+import { holds } from '../../api/resource.js';
 import { ranOn, type Unit } from '../../api/unit.js';
 import { isDeleting } from '../../kube/objects.js';
 import { fingerprint } from '../fingerprint.js';
@@ -17,6 +18,16 @@ export function isMade(machine: Machine | undefined): boolean {
 
 export function inheritsLatest(machine: Machine, { spec }: Application): boolean {
   return !spec || machine.metadata.annotations[annotations.inherited] === fingerprint(inheritance(spec));
+}
+
+/** The host that was made for the unit has moved on from, or has yet to see, what its container says of it. */
+export function hasStaleHost({ resources }: World, unit: Unit, application: Application): boolean {
+  const name = unit.spec?.ownsHost && ranOn(unit) === undefined ? unit.spec.hostRef?.name : undefined;
+  const key = name && sibling(unit, name);
+  const host = key ? resources.machines.get(key) : undefined;
+  if (!key || !host || joinedAttempt(resources.machineRecords.get(key))) return false;
+  const isCurrent = inheritsLatest(host, application) && host.status.observedGeneration === host.metadata.generation;
+  return !isCurrent || !holds(host, 'Stalled');
 }
 
 function inheritance({

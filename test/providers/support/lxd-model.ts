@@ -20,9 +20,12 @@ export async function startLxdModel(host: LxdHost, options: ModelOptions = {}) {
   return Object.assign(model, { containers });
 }
 
-/** As `eventually`, for what takes whole boots and asks a program each time. The deadline only bounds a hang. */
+/** The deadline only bounds a hang. */
+export const PATIENCE = { timeout: 500_000, interval: 250 };
+
+/** As `eventually`, for what takes whole boots, or asks a program each time. */
 export function patiently<T>(check: () => T | Promise<T>) {
-  return vi.waitFor(check, { timeout: 500_000, interval: 250 });
+  return vi.waitFor(check, PATIENCE);
 }
 
 /** Waits for an object to be Ready, however many boots that takes. */
