@@ -61,11 +61,19 @@ async function measureOn(rig: Rig, host: LxdHost, sizes: typeof SIZES): Promise<
       () => launchBare(host, count),
     );
     const work = `Apply to Ready, ${count === 1 ? '1 unit in a new LXD container' : `${count} units in new LXD containers`}`;
-    rows.push({ work, measured, baseline: { name: 'lxc launch to the end of cloud-init', measured: baseline }, target: 1.5 });
+    rows.push({
+      work,
+      measured,
+      baseline: { name: 'lxc launch to the end of cloud-init', measured: baseline },
+      target: 1.5,
+    });
   }
   await deploy(1);
   const measured = await idleAgentMegabytes(host);
-  return [...rows, { work: 'An idle agent, resident', measured, baseline: { name: 'limit', measured: 70 }, unit: 'MB', target: 1 }];
+  return [
+    ...rows,
+    { work: 'An idle agent, resident', measured, baseline: { name: 'limit', measured: 70 }, unit: 'MB', target: 1 },
+  ];
 }
 
 async function launchBare(host: LxdHost, count: number): Promise<number> {

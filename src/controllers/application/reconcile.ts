@@ -158,7 +158,11 @@ async function writeStatus(
     if (!machine) return false;
     const awaitsEdit =
       ranOn(unit) === undefined && unit.spec?.ownsMachine === true && !inheritsLatest(machine, application);
-    return awaitsEdit || hasStaleHost(world, unit, application) || machine.status.observedGeneration !== machine.metadata.generation;
+    return (
+      awaitsEdit ||
+      hasStaleHost(world, unit, application) ||
+      machine.status.observedGeneration !== machine.metadata.generation
+    );
   };
   const subordinate = resolution.content?.metadata.subordinate ?? application.status.subordinate ?? false;
   const leader = leaderOf(resources, key);
