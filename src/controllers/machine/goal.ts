@@ -42,7 +42,7 @@ function briefingOf(world: World, situation: Situation, record: MachineRecord): 
   }
   const sighted = record.attempt && world.progress.ofAttempt(key, record, record.attempt.key).sighting?.instance;
   const zone = sighted?.zone ?? machine?.status.instance?.zone ?? '';
-  const cloud = world.resources.clouds.get(situation.cloudKey)?.spec;
+  const cloud = world.resources.clouds.get(situation.homeCloudKey)?.spec;
   const topics: Briefing['topics'] = new Map();
   const goal: Goal = {
     machine: { id: record.machineId, zone, modelName: namespace, modelUuid: record.modelUuid },
