@@ -8,7 +8,7 @@ import { IMAGE, type LxdHost, startLxdHost } from '../test/providers/support/lxd
 import { lxdCloud } from '../test/providers/support/lxd-cloud.js';
 import { application, charmFrom } from '../test/support/manifests.js';
 import { operatorProcess } from '../test/support/operators.js';
-import { paired, type Rig, type Row, timed } from './rig.js';
+import { limit, paired, type Rig, type Row, timed } from './rig.js';
 
 const HOOK = '#!/bin/sh\nstatus-set active serving\n';
 const FILES = { 'metadata.yaml': 'name: test', 'hooks/install': HOOK, 'hooks/start': HOOK };
@@ -69,11 +69,7 @@ async function measureOn(rig: Rig, host: LxdHost, sizes: typeof SIZES): Promise<
     });
   }
   await deploy(1);
-  const measured = await idleAgentMegabytes(host);
-  return [
-    ...rows,
-    { work: 'An idle agent, resident', measured, baseline: { name: 'limit', measured: 70 }, unit: 'MB', target: 1 },
-  ];
+  return [...rows, limit('An idle agent, resident', await idleAgentMegabytes(host), 70, 'MB')];
 }
 
 async function launchBare(host: LxdHost, count: number): Promise<number> {
