@@ -283,6 +283,16 @@ test("an owner's secret gains one revision a hook, and is rotated, expired and c
   expect(unit.runHooks()).toEqual([{ kind: 'secret-rotate', secret: id, revision: 2 }]);
 });
 
+test("a hook may remove a secret's only revision and then the secret, and a later hook finds none", async () => {
+  const unit = new TestUnit();
+  const first = unit.hook();
+  const uri = await first.text('secret-add --owner unit key=one');
+  await first.text(`secret-remove ${uri} --revision 1`);
+  await first.text(`secret-remove ${uri}`);
+  first.commit();
+  await unit.hook().refuses(`secret-remove ${uri}`, 1, 'not found');
+});
+
 test('a reader keeps the revision that it tracks until it refreshes or loses access', async () => {
   const unit = new TestUnit('other');
   unit.reply = { id: 'db', revision: 1, content: { key: 'hunter2\nsecond "line"' } };

@@ -53,6 +53,8 @@ export class ToolContext {
   readonly interruption = new AbortController();
   /** With the writes that wait for the hook to succeed. */
   kept: Kept;
+  /** The ids of the secrets that this hook has removed. */
+  readonly removedSecrets = new Set<string>();
   reboot: 'afterwards' | 'now' | undefined;
   /** The term in which it may act as leader. */
   term: number | undefined;

@@ -75,6 +75,8 @@ export const secretOwnerTools: Tools = {
     async run(args, context) {
       const given = args.text('revision');
       if (given !== undefined && !/^\d+$/.test(given)) throw new UsageError(`revision "${given}" not valid`);
+      // In Juju a removal waits for the end of the hook, so until then it can be asked for again.
+      if (context.removedSecrets.has(parseSecretId(args.positionals[0] ?? ''))) return;
       const found = await managed(context, args.positionals[0]);
       const { id, secret } = found;
       const revisions = given === undefined ? [] : secret.revisions.filter((each) => each.revision !== Number(given));
@@ -82,7 +84,9 @@ export const secretOwnerTools: Tools = {
       if (revisions.length > 0 && Number(given) === latestRevision(secret))
         throw new Error('cannot remove the latest revision while older ones remain; set new content first');
       putSecret(context, found, revisions.length > 0 ? { ...secret, revisions } : undefined);
-      if (revisions.length === 0) stopTracking(context, id);
+      if (revisions.length > 0) return;
+      stopTracking(context, id);
+      context.removedSecrets.add(id);
     },
   },
   'secret-grant': {
