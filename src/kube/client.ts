@@ -4,12 +4,15 @@ import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
+import { backoff, pause, systemClock } from './clock.js';
 import type { Connection } from './connection.js';
-import { ApiError, messageOf } from './errors.js';
+import { ApiError, isInconclusive, messageOf } from './errors.js';
 import type { Kind, KubeObject } from './objects.js';
 
 const DEFAULT_DEADLINE_MS = 30_000;
 const MAX_THROTTLED_TRIES = 8;
+const FIRST_RETRY_MS = 100;
+const MAX_RETRY_MS = 5000;
 const PAGE_SIZE = 500;
 /** The server ends each watch after this long, so a longer silence means a dead connection. */
 const DEFAULT_WATCH_SECONDS = 120;
@@ -73,6 +76,19 @@ export class Client {
 
   async get<T extends KubeObject>(kind: Kind<T>, address: Address): Promise<T> {
     return kind.parse(await this.call({ method: 'GET', path: objectPath(kind, address) }));
+  }
+
+  /** As `get`, but it waits for a server that is away, until this client's signal aborts. */
+  async getPatiently<T extends KubeObject>(kind: Kind<T>, address: Address): Promise<T> {
+    const { signal } = this.#options;
+    for (let failures = 1; ; failures++) {
+      try {
+        return await this.get(kind, address);
+      } catch (error) {
+        if (!isInconclusive(error) || !signal || signal.aborted) throw error;
+      }
+      await pause(systemClock, backoff(failures, FIRST_RETRY_MS, MAX_RETRY_MS), signal);
+    }
   }
 
   async list<T extends KubeObject>(

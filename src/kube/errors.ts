@@ -28,6 +28,11 @@ export function isStale(error: unknown): boolean {
   return hasCode(error, 404, 409);
 }
 
+/** There was no answer, or the server failed, so a write may or may not have taken effect. */
+export function isInconclusive(error: unknown): boolean {
+  return !(error instanceof ApiError) || error.code >= 500;
+}
+
 /** For `.catch`: turns the given HTTP codes into `undefined`. */
 export function ignoring(...codes: number[]): (error: unknown) => undefined {
   return (error) => {

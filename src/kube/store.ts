@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Cache } from './cache.js';
-import type { Client, Manifest, Selection } from './client.js';
-import { ignoring } from './errors.js';
+import type { Address, Client, Manifest, Selection } from './client.js';
+import { hasCode, ignoring, isInconclusive } from './errors.js';
 import { listWatch } from './list-watch.js';
-import { isDeleting, type Kind, type KubeObject } from './objects.js';
+import { isDeleting, keyOf, type Kind, type KubeObject } from './objects.js';
 
 /** A cache that follows the API server, with the writes that a reconciler needs. Each is guarded by version or UID. */
 export class Store<T extends KubeObject> extends Cache<T> {
@@ -39,13 +39,14 @@ export class Store<T extends KubeObject> extends Cache<T> {
   }
 
   async create(manifest: Manifest): Promise<T> {
-    return this.#took(await this.#client.create(this.kind, manifest));
+    return this.#took(await this.#client.create(this.kind, manifest).catch(this.#lookingAt(manifest.metadata)));
   }
 
   /** A merge patch that fails with 409 unless `object` is current. */
   async patch(object: T, patch: { metadata?: object; [field: string]: unknown }): Promise<T> {
     const metadata = { ...patch.metadata, resourceVersion: object.metadata.resourceVersion };
-    return this.#took(await this.#client.patch(this.kind, object.metadata, { ...patch, metadata }));
+    const write = this.#client.patch(this.kind, object.metadata, { ...patch, metadata });
+    return this.#took(await write.catch(this.#lookingAt(object.metadata)));
   }
 
   /** Writes `status` unless the object already has it. */
@@ -54,14 +55,14 @@ export class Store<T extends KubeObject> extends Cache<T> {
   }
 
   async writeStatus<S>(object: T & { status: S }, status: S): Promise<void> {
-    this.#took(await this.#client.replaceStatus<T>(this.kind, object, status));
+    this.#took(await this.#client.replaceStatus<T>(this.kind, object, status).catch(this.#lookingAt(object.metadata)));
   }
 
-  /** Adds `finalizer`, which the API server allows only until deletion has begun. */
-  async hold(object: T, finalizer: string): Promise<T> {
+  /** Adds `finalizer`, which the API server allows only until deletion has begun, and with it any `annotations`. */
+  async hold(object: T, finalizer: string, annotations?: Record<string, string>): Promise<T> {
     const { finalizers } = object.metadata;
     if (finalizers.includes(finalizer) || isDeleting(object)) return object;
-    return this.patch(object, { metadata: { finalizers: [...finalizers, finalizer] } });
+    return this.patch(object, { metadata: { finalizers: [...finalizers, finalizer], annotations } });
   }
 
   /** Removes `finalizer`, and keeps those of others. */
@@ -69,7 +70,10 @@ export class Store<T extends KubeObject> extends Cache<T> {
     if (!object.metadata.finalizers.includes(finalizer)) return;
     const finalizers = object.metadata.finalizers.filter((each) => each !== finalizer);
     const patch = { metadata: { finalizers, resourceVersion: object.metadata.resourceVersion } };
-    const reply = await this.#client.patch(this.kind, object.metadata, patch).catch(ignoring(404));
+    const reply = await this.#client
+      .patch(this.kind, object.metadata, patch)
+      .catch(this.#lookingAt(object.metadata))
+      .catch(ignoring(404));
     if (reply && (finalizers.length > 0 || !isDeleting(object))) this.written(reply);
     else this.removed(object);
   }
@@ -77,10 +81,30 @@ export class Store<T extends KubeObject> extends Cache<T> {
   /** Begins deletion. Returns the object if a finalizer still holds it. */
   async delete(object: T): Promise<T | undefined> {
     if (isDeleting(object)) return object;
-    const remaining = await this.#client.delete(this.kind, object).catch(ignoring(404));
+    const remaining = await this.#client
+      .delete(this.kind, object)
+      .catch(this.#lookingAt(object.metadata))
+      .catch(ignoring(404));
     if (remaining) return this.#took(remaining);
     this.removed(object);
     return undefined;
+  }
+
+  /**
+   * For `.catch`. A write with no clear answer may have taken effect, and the watch may be late in saying so. So it
+   * fails only once the cache holds what came of it; or with a 404, if there is no such object.
+   */
+  #lookingAt(address: Address): (error: unknown) => Promise<never> {
+    return async (error) => {
+      if (!isInconclusive(error)) throw error;
+      const wasCached = this.get(keyOf({ namespace: address.namespace ?? '', name: address.name })) !== undefined;
+      this.written(
+        await this.#client.getPatiently(this.kind, address).catch((found: unknown) => {
+          throw wasCached && hasCode(found, 404) ? found : error;
+        }),
+      );
+      throw error;
+    };
   }
 
   #took(object: T): T {

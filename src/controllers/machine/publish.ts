@@ -4,7 +4,7 @@ import { holds } from '../../api/resource.js';
 import { applicationOf, jujuName, numberOf, ranOn, type Unit, unitKind, type UnitStatus } from '../../api/unit.js';
 import { timestamp } from '../../kube/clock.js';
 import { type Verdict, verdictOf } from '../../kube/conditions.js';
-import { ApiError } from '../../kube/errors.js';
+import { isInconclusive } from '../../kube/errors.js';
 import { isDeleting, keyOf, splitKey } from '../../kube/objects.js';
 import { sameJson } from '../../kube/store.js';
 
@@ -247,7 +247,7 @@ async function writeUnits(world: World, key: string, updates: Update[]): Promise
       await write(update).then(
         () => unsureExecuting.delete(key),
         (error: unknown) => {
-          if (!(error instanceof ApiError) || error.code >= 500) unsureExecuting.set(key, update.unit.metadata.uid);
+          if (isInconclusive(error)) unsureExecuting.set(key, update.unit.metadata.uid);
           throw error;
         },
       );
