@@ -41,6 +41,8 @@ export interface Progress {
   destroyFailure?: Setback | undefined;
   /** As `tried`, for destroying. */
   triedDestroy?: boolean;
+  /** The value of `billet.dev/retry` that the instance was last restarted for, and the cloud's refusal. */
+  restart?: { value: string; failure: string | undefined };
   attempt?: AttemptProgress | undefined;
 }
 

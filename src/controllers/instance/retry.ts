@@ -4,6 +4,7 @@ import { refusal } from '../cloud/session.js';
 import { type Attempt, endAttempt, joinedAttempt, type MachineRecord } from '../records/schemas.js';
 import { plain } from '../verdict.js';
 import type { World } from '../world.js';
+import type { Progress } from './progress.js';
 import { canAbandon } from './retire.js';
 import { isConnected, type Situation } from './situation.js';
 
@@ -18,6 +19,8 @@ export async function handleRetry(
   value: string,
 ): Promise<undefined> {
   const { key } = situation;
+  // Before the value is stored as handled, or a crash in between would lose the request.
+  const restarted = await restartIfAway(world, situation, value);
   let joined: Attempt | undefined;
   let abandoned: Attempt | undefined;
   await world.resources.machineRecords.update(key, (record): MachineRecord => {
@@ -35,6 +38,8 @@ export async function handleRetry(
   });
   const tell = (type: 'Normal' | 'Warning', message: string): undefined =>
     void world.events.record(machineKind, machine, type, { reason: 'Retry', message: plain(message) });
+  if (restarted?.failure !== undefined) return tell('Warning', `cannot restart the instance: ${restarted.failure}`);
+  if (restarted) return tell('Normal', 'restarted the instance');
   if (abandoned)
     tell('Warning', `gave up looking for an instance with the key ${abandoned.key}; if one was made, it stays`);
   if (!joined?.instance) return tell('Normal', 'trying again now');
@@ -44,12 +49,21 @@ export async function handleRetry(
       machine.status.agent?.failedUpgrade ? 'trying the upgrade again' : 'nothing to retry: the agent is connected',
     );
   }
-  const failure = await restart(world, situation, joined, joined.instance.id).catch(refusal);
+  return tell('Normal', 'trying again now');
+}
+
+/** Once for each value, so that a record that cannot be stored does not keep the instance rebooting. */
+async function restartIfAway(world: World, situation: Situation, value: string): Promise<Progress['restart']> {
+  const { key, record } = situation;
+  const attempt = joinedAttempt(record);
+  if (!record || !attempt?.instance) return undefined;
+  const progress = world.progress.of(key, record);
+  if (progress.restart?.value === value) return progress.restart;
+  if (isConnected(world, key, attempt.key)) return undefined;
+  const failure = await restart(world, situation, attempt, attempt.instance.id).catch(refusal);
   world.progress.askNow.add(key);
   world.wake('poll', situation.cloudKey);
-  return failure
-    ? tell('Warning', `cannot restart the instance: ${failure.message}`)
-    : tell('Normal', 'restarted the instance');
+  return (progress.restart = { value, failure: failure?.message });
 }
 
 async function restart(
