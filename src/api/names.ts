@@ -12,6 +12,8 @@ export const annotations = {
   paused: 'billet.dev/paused',
   /** On a Unit that may have run a hook. The value is the key of the instance that it ran on. */
   ranOn: 'billet.dev/ran-on',
+  /** Set with the finalizer, to `namespace/name/uid`. With another UID, the object was restored, and has had a record. */
+  claimed: 'billet.dev/claimed',
   /** On a made Machine: identifies what it last took over from its Application's spec. */
   inherited: 'billet.dev/inherited',
   /** On an Application: the units that must go, whatever else scaling would pick. See removals.ts. */

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { holds } from '../api/resource.js';
-import type { Unit } from '../api/unit.js';
+import { ranOn, type Unit } from '../api/unit.js';
 import type { Change } from '../kube/cache.js';
 import { isDeleting, keyOf, type Secret } from '../kube/objects.js';
 import type { LinkEvent } from '../links/links.js';
@@ -70,7 +70,16 @@ function onUnitRecord(world: World, key: string, { before, after, object }: Chan
 function onApplicationRecord(world: World, key: string, { before, after }: Change<Secret>): void {
   const [was, is] = [before, after].map((secret) => world.resources.applicationRecords.read(secret));
   if (was?.ownerUid !== is?.ownerUid) republishAll(world, key);
-  const toldToUnits = [was, is].map((record) => ({ ...record, units: undefined, nextUnit: undefined }));
+  // In a restore, those that it is related to wait for this record.
+  for (const secret of was ? [] : world.resources.relationRecordsOf.get(key))
+    for (const end of world.resources.relationRecords.read(secret)?.ends ?? [])
+      wakeApplication(world, sibling(secret, end.application));
+  const toldToUnits = [was, is].map((record) => ({
+    ...record,
+    units: undefined,
+    relations: undefined,
+    nextUnit: undefined,
+  }));
   if (isDeepStrictEqual(toldToUnits[0], toldToUnits[1]) && isDeleting(before) === isDeleting(after)) return;
   publishApplication(world, key);
   wakeMachinesOf(world, key);
@@ -102,6 +111,9 @@ function onRecord(world: World, change: Change<Secret>): void {
     const order = taskRecords.read(after)?.order ?? taskRecords.read(before)?.order;
     if (order) wake('machine', sibling(object, order.machine));
   }
+  // In a restore, their Applications wait for this record.
+  for (const each of machine !== undefined && !before ? resources.unitsOnMachine.get(machine) : [])
+    if (ranOn(each) !== undefined) wakeApplicationSoon(world, applicationKeyOf(each));
   if (
     machine !== undefined &&
     machineRecords.read(before)?.attempt?.ended !== machineRecords.read(after)?.attempt?.ended

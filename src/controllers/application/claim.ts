@@ -1,13 +1,16 @@
 import type { Application } from '../../api/application.js';
-import { annotations, FINALIZER } from '../../api/names.js';
+import { annotations } from '../../api/names.js';
 import { numberOf, type Unit } from '../../api/unit.js';
 import type { Verdict } from '../../kube/conditions.js';
 import { isDeleting, keyOf } from '../../kube/objects.js';
 import { EMPTY_SHARED } from '../../protocol/data.js';
 import { randomId } from '../fingerprint.js';
+import { hasNewRetry, holdOwner } from '../records/ownership.js';
 import type { ApplicationRecord } from '../records/schemas.js';
+import { formedWith } from '../relation/formed.js';
 import { waiting } from '../verdict.js';
 import type { World } from '../world.js';
+import { yetToReturn } from './restore.js';
 
 /** With an Application's 50 characters and a unit's number, this keeps a made Machine's name within 63. */
 const INCARNATION_LENGTH = 5;
@@ -15,23 +18,19 @@ const INCARNATION_LENGTH = 5;
 /** Secures the finalizer, then the record. Returns what it waits for, if it is being restored. */
 export async function claimApplication({ resources }: World, application: Application): Promise<Verdict | undefined> {
   const { applicationRecords: records, unitsOfApplication } = resources;
-  const { namespace, name, uid } = application.metadata;
+  const { namespace, uid } = application.metadata;
   const key = keyOf(application.metadata);
   const retry = application.metadata.annotations[annotations.retry];
-  await resources.applications.hold(application, FINALIZER);
+  await holdOwner(resources.applications, application);
 
   const units = unitsOfApplication.get(key);
-  const record = records.get(key);
-  if (record && record.ownerUid !== uid && (retry ?? record.handledRetry) === record.handledRetry) {
-    const present = new Set(units.map(numberOf));
-    const [first, ...others] = record.units.filter((number) => !present.has(number));
-    if (first !== undefined) {
-      const missing = `${name}-${first}${others.length > 0 ? ` and ${others.length} more` : ''}`;
-      return waiting(
-        'RestoreIncomplete',
-        `it was restored, and waits for Unit ${missing}; ${annotations.retry} ends the wait`,
-      );
-    }
+  const [first, ...others] = hasNewRetry(application, records.get(key)) ? [] : yetToReturn(resources, application);
+  if (first !== undefined) {
+    const missing = `${first}${others.length > 0 ? ` and ${others.length} more` : ''}`;
+    return waiting(
+      'RestoreIncomplete',
+      `it was restored, and waits for ${missing}; ${annotations.retry} ends the wait`,
+    );
   }
   // A record that was lost or copied is made again from the Units, which say all that it needs.
   const incarnation = units[0]?.spec?.incarnation ?? randomId(INCARNATION_LENGTH);
@@ -41,6 +40,7 @@ export async function claimApplication({ resources }: World, application: Applic
     incarnation,
     nextUnit: 0,
     units: [],
+    relations: [],
     subordinate: units[0]?.spec?.principalRef !== undefined,
     peers: {},
     term: 0,
@@ -49,7 +49,8 @@ export async function claimApplication({ resources }: World, application: Applic
   };
   await records.write(key, (stored) => {
     const current = stored ?? fresh;
-    return withUnits({ ...current, ownerUid: uid, handledRetry: retry ?? stored?.handledRetry }, units);
+    const relations = formedWith(resources, key);
+    return withUnits({ ...current, relations, ownerUid: uid, handledRetry: retry ?? stored?.handledRetry }, units);
   });
   await records.hold(key);
   return undefined;

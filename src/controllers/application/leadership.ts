@@ -7,7 +7,7 @@ import { situationOf } from '../instance/situation.js';
 import { hasLostInstance } from '../machine/unit-standing.js';
 import type { ApplicationRecord } from '../records/schemas.js';
 import { applicationKeyOf, machineKeyOf, type Resources } from '../resources.js';
-import { sharedOf } from '../unit/data.js';
+import { commitOf, sharedOf } from '../unit/data.js';
 import { agentOfUnit, entryIn } from '../unit/report.js';
 import type { World } from '../world.js';
 import { isFailing } from './rollout.js';
@@ -92,6 +92,11 @@ export async function settleLeadership(world: World, key: string): Promise<numbe
   if (!record) return undefined;
   const lease = leaseOf(world, key, record);
   const leader = leaderOf(resources, key);
+  // What the leader wrote is in its own record, which a restore may have yet to bring back.
+  const isRestoring = ['restored', 'orphaned'].includes(
+    resources.applicationRecords.standing(key, resources.applications.get(key)),
+  );
+  if (isRestoring && !(leader && commitOf(resources, leader))) return undefined;
   const agent = leader && agentOfUnit(world, leader);
   const isFit = leader && !isDeleting(leader) && !isLost(world, leader) && agent?.presence !== 'down';
   if (isFit && lease.endedTerm !== record.term) return agent?.graceLeftMs;

@@ -6,6 +6,7 @@ import { jujuName, numberOf, type Unit } from '../../api/unit.js';
 import { type Verdict, verdictOf } from '../../kube/conditions.js';
 import { isDeleting } from '../../kube/objects.js';
 import type { SharedData } from '../../protocol/data.js';
+import { handledRetryOf } from '../records/ownership.js';
 import type { ApplicationRecord } from '../records/schemas.js';
 import type { Release } from '../../protocol/goal.js';
 import { type FirewallNews, withFirewall } from '../firewall/status.js';
@@ -71,7 +72,7 @@ export function deriveApplicationStatus(
     leader: findings.leader,
     subordinate: findings.subordinate || undefined,
     peers: peers.length > 0 ? peers : undefined,
-    handledRetry: findings.record?.handledRetry,
+    handledRetry: handledRetryOf(application, findings.record),
   };
 }
 

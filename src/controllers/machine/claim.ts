@@ -1,5 +1,5 @@
 import type { Machine } from '../../api/machine.js';
-import { annotations, FINALIZER } from '../../api/names.js';
+import { annotations, FINALIZER, labels } from '../../api/names.js';
 import { ranOn } from '../../api/unit.js';
 import type { Verdict } from '../../kube/conditions.js';
 import { isDeleting } from '../../kube/objects.js';
@@ -7,7 +7,8 @@ import { goesWithHost, holdsContainers, releaseHost } from '../container/departu
 import { nextContainer } from '../container/identity.js';
 import { randomId } from '../fingerprint.js';
 import { type Situation, situationOf } from '../instance/situation.js';
-import { condemnIfDeleted } from '../records/ownership.js';
+import { condemnIfDeleted, hasNewRetry, holdOwner, wasRestored } from '../records/ownership.js';
+import { type Resources, sibling } from '../resources.js';
 import { stalled } from '../verdict.js';
 import type { World } from '../world.js';
 import { isHeld } from './unit-standing.js';
@@ -25,7 +26,7 @@ export async function claimMachine(world: World, key: string): Promise<void> {
     return void world.unusedIds.delete(key);
   }
   const ownerUid = machine.metadata.uid;
-  await machines.hold(machine, FINALIZER);
+  await holdOwner(machines, machine);
 
   if (standing === 'restored') {
     await records.update(key, (record) => ({ ...record, ownerUid }));
@@ -51,12 +52,6 @@ export async function claimMachine(world: World, key: string): Promise<void> {
   await records.hold(key);
 }
 
-/** With no record to say which value was handled, the one to go by is the one that was there when the Machine stalled. */
-function hasNewRetry({ metadata, status }: Machine): boolean {
-  const retry = metadata.annotations[annotations.retry];
-  return retry !== undefined && status.observedGeneration >= 0 && retry !== status.handledRetry;
-}
-
 /** Why a new record would be wrong: the Machine may well have an instance already, and would get a second. */
 export function recordProblem({ resources }: World, { key, name, machine, standing }: Situation): Verdict | undefined {
   const remedy = `${annotations.retry} gives it a new instance and new units, and leaves any old instance alone`;
@@ -68,11 +63,19 @@ export function recordProblem({ resources }: World, { key, name, machine, standi
   }
   const hadRecord =
     machine?.status.id !== undefined || resources.unitsOnMachine.get(key).some((unit) => ranOn(unit) && isHeld(unit));
-  if (standing !== 'none' || !hadRecord) return undefined;
+  if (standing !== 'none' || !(hadRecord || (machine && isBeingRestored(resources, machine)))) return undefined;
   return stalled(
     'RecordMissing',
     `its record, the Secret billet-machine-${name}, is missing; restore that, or ${remedy}`,
   );
+}
+
+/** A made Machine is born with no mark, but only ever for a Unit that is there and has yet to run. */
+function isBeingRestored({ units }: Resources, machine: Machine): boolean {
+  const madeFor = machine.metadata.labels[labels.madeFor];
+  if (madeFor === undefined || isDeleting(machine)) return wasRestored(machine);
+  const unit = units.get(sibling(machine, madeFor));
+  return !unit || ranOn(unit) !== undefined;
 }
 
 /** Lets a Machine go once its units and its instance have. */

@@ -1,5 +1,5 @@
 import { applicationOf, type Unit } from '../../api/unit.js';
-import { keyOf } from '../../kube/objects.js';
+import { isDeleting, keyOf } from '../../kube/objects.js';
 import type { Briefing } from '../../links/downlink.js';
 import { byNumber, ownGoal, unitId } from '../../model/goal.js';
 import type { Goal, Leadership, TaskGoal, UnitGoal } from '../../protocol/goal.js';
@@ -65,13 +65,15 @@ function unitGoal(
 ): UnitGoal {
   const { resources } = world;
   const application = applicationKeyOf(unit);
+  const relations = relationsOfUnit(resources, unit);
   return {
     ...ownGoal(unit),
-    paused: isUnitPaused(world, situation, unit),
+    // In the middle of a restore, a hook would find its relations empty.
+    paused: isUnitPaused(world, situation, unit) || (!relations && !isDeleting(unit)),
     principal: principalOf(unit),
     holdCharm: charmDigest !== undefined && isHeldBack(unit, charmDigest, world.rollouts.get(application)),
     applicationDying: resources.isApplicationLeaving(application),
-    relations: relationsOfUnit(resources, unit)?.map((relation) => relationGoal(world, unit, relation, topics)),
+    relations: relations?.map((relation) => relationGoal(world, unit, relation, topics)),
     storedSequence: storedSequenceOf(world, unit),
     ...secretGoal(resources, unit),
   };

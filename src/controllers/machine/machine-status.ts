@@ -5,6 +5,7 @@ import { finding, type Verdict } from '../../kube/conditions.js';
 import { isDeleting } from '../../kube/objects.js';
 import { fingerprint } from '../fingerprint.js';
 import { type FirewallNews, withFirewall } from '../firewall/status.js';
+import { handledRetryOf } from '../records/ownership.js';
 import { joinedAttempt, type MachineRecord } from '../records/schemas.js';
 import { commonStatus, lastFailureOf, ready, waiting, withTransition } from '../verdict.js';
 import type { Health } from './health.js';
@@ -43,7 +44,6 @@ export function deriveMachineStatus(machine: Machine, findings: MachineFindings,
         : waiting('WaitingForAgent', 'the agent has not joined'),
     ),
   ];
-  const retry = machine.metadata.annotations[annotations.retry];
   return {
     ...commonStatus(machine, verdict, { now, paused, others }),
     id: record?.machineId ?? machine.status.id,
@@ -52,12 +52,7 @@ export function deriveMachineStatus(machine: Machine, findings: MachineFindings,
     sshHostKeys: health.sshHostKeys,
     lock,
     lastFailure: lastFailureOf(machine, findings.destroyFailure ?? (health.failed ? health.verdict : undefined), now),
-    // Without a record, the value that is there at the first status is an old one, as in a copy. Only a later one asks.
-    handledRetry: record
-      ? record.handledRetry
-      : machine.status.observedGeneration < 0
-        ? retry
-        : machine.status.handledRetry,
+    handledRetry: handledRetryOf(machine, record),
   };
 }
 

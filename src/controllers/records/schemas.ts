@@ -25,6 +25,8 @@ export const ApplicationRecord = z.object({
   nextUnit: z.int(),
   /** The numbers of its living units, so that a restore knows what to wait for. */
   units: z.array(z.int()),
+  /** Likewise, the names of the Relations that have formed with it. */
+  relations: z.array(z.string()),
   subordinate: z.boolean(),
   /** By endpoint. */
   peers: z.record(z.string(), z.object({ id: z.int(), interface: z.string() })),

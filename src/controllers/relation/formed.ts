@@ -1,6 +1,6 @@
 import { jujuName, type Unit } from '../../api/unit.js';
-import { splitKey } from '../../kube/objects.js';
-import type { RelationEndRecord, RelationRecord } from '../records/schemas.js';
+import { keyOf, splitKey } from '../../kube/objects.js';
+import type { ApplicationRecord, RelationEndRecord, RelationRecord } from '../records/schemas.js';
 import { applicationKeyOf, type Resources } from '../resources.js';
 
 /** A relation that has formed, as one of its applications sees it. In a peer relation both ends are the same. */
@@ -10,10 +10,10 @@ export interface Formed extends Pick<RelationRecord, 'id' | 'scope' | 'dying'> {
   far: RelationEndRecord;
 }
 
-/** By id, and only those of the Application's present incarnation. Nothing is known while its record is missing. */
+/** By id, and only those of the Application's present incarnation. Nothing is known while a record is missing. */
 export function relationsOf(resources: Resources, applicationKey: string): Formed[] | undefined {
   const record = resources.applicationRecords.get(applicationKey);
-  if (!record) return undefined;
+  if (!record || missingRelationRecords(resources, applicationKey, record).length > 0) return undefined;
   const { namespace, name: application } = splitKey(applicationKey);
   const { incarnation } = record;
   const peers = Object.entries(record.peers).map(([endpoint, { id }]): Formed => {
@@ -29,6 +29,34 @@ export function relationsOf(resources: Resources, applicationKey: string): Forme
       : [];
   });
   return [...peers, ...others].sort((a, b) => a.id - b.id);
+}
+
+/** The names of the Relations whose record names the Application. */
+export function formedWith({ relationRecordsOf, relationRecords }: Resources, applicationKey: string): string[] {
+  return relationRecordsOf
+    .get(applicationKey)
+    .map((secret) => splitKey(relationRecords.ownerKey(secret) ?? '').name)
+    .sort();
+}
+
+/** The Secrets that a restore has yet to bring back, before the Application's relations and their far ends are known. */
+export function missingRelationRecords(
+  resources: Resources,
+  applicationKey: string,
+  record: ApplicationRecord,
+): string[] {
+  const { applications, applicationRecords, relationRecords } = resources;
+  const standing = applicationRecords.standing(applicationKey, applications.get(applicationKey));
+  if (standing === 'owned' || resources.isApplicationLeaving(applicationKey)) return [];
+  const { namespace } = record;
+  return record.relations.flatMap((name) => {
+    const relation = relationRecords.get(keyOf({ namespace, name }));
+    if (!relation) return `billet-relation-${name}`;
+    const ends = relation.dying ? [] : relation.ends.map(({ application }) => application);
+    return ends.flatMap((end) =>
+      applicationRecords.secret(keyOf({ namespace, name: end })) ? [] : `billet-application-${end}`,
+    );
+  });
 }
 
 export function relationsOfUnit(resources: Resources, unit: Unit): Formed[] | undefined {

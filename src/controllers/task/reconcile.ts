@@ -9,7 +9,7 @@ import { describeWork } from '../../protocol/report.js';
 import type { TaskResult } from '../../protocol/requests.js';
 import { actAndReport } from '../act-and-report.js';
 import { recordTurn } from '../history.js';
-import { adoptRecord } from '../records/ownership.js';
+import { adoptRecord, wasRestored } from '../records/ownership.js';
 import { joinedAttempt, type TaskOrder, type TaskRecord } from '../records/schemas.js';
 import { sibling } from '../resources.js';
 import { commonStatus, ready, stalled, waiting } from '../verdict.js';
@@ -42,7 +42,7 @@ async function act(world: World, key: string): Promise<Verdict | undefined> {
     await finishTask(world, key, record.id, endedWith('Failed', 'its unit or instance went away before it had ended'));
   }
   if (record || world.resources.model(task.metadata.namespace).closing) return undefined;
-  if (records.secret(key) || task.status.resultRef) {
+  if (records.secret(key) || task.status.resultRef || wasRestored(task)) {
     const reason = records.secret(key) ? 'RecordUnusable' : 'RecordMissing';
     return stalled(reason, 'it may have run, and its record is lost or a copy; it will not run again');
   }
