@@ -2,37 +2,102 @@ import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { text } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
 import { Connection } from '../../src/kube/connection.js';
 import type { Model } from './model.js';
 
-/** A faulty network between a reader and the real API server. `kubeconfig` leads through it. */
+export interface ApiCall {
+  method: string;
+  /** Without the query. */
+  path: string;
+}
+
+/** What befalls one call that is no watch. */
+export type Mishap =
+  /** It is answered with this code, and never reaches the server. */
+  | { refuse: number }
+  /** Its connection breaks, before it reaches the server or once it has taken effect. `onLost` runs at that moment. */
+  | { lose: 'request' | 'reply'; onLost?: () => void };
+
+export type ApiProxy = Awaited<ReturnType<typeof openApiProxy>>;
+
+/** `openApiProxy` for an administrator, until the test ends. */
 export async function startApiProxy(model: Model) {
-  const connection = await Connection.open(model.cluster);
+  const proxy = await openApiProxy(model.cluster.kubeconfig, model.path('proxy.kubeconfig'));
+  onTestFinished(proxy.close);
+  return proxy;
+}
+
+/** A faulty network between a client and the real API server. It writes a `kubeconfig` that leads through it. */
+export async function openApiProxy(upstreamKubeconfig: string, kubeconfig: string) {
+  const connection = await Connection.open({ kubeconfig: upstreamKubeconfig });
   const open = new Map<ServerResponse, IncomingMessage>();
   /** The collections whose next watch asks for a position that the server has forgotten. */
   const expired = new Set<string>();
-  const counts = { gone: 0 };
+  const counts = { gone: 0, inFlight: 0 };
+  const faults: {
+    mishap?: (call: ApiCall) => Mishap | undefined;
+    /** What the watches of these collections carry waits for `flush`. */
+    delays?: (path: string) => boolean;
+  } = {};
+  const delayed = new Map<ServerResponse, Buffer[]>();
+  const stalled = new WeakSet<ServerResponse>();
   let isSilent = false;
 
-  const server = createServer(async (request, response) => {
-    if (isSilent) return;
-    const url = new URL(request.url!, 'http://proxy');
-    if (url.searchParams.has('watch') && expired.delete(url.pathname)) url.searchParams.set('resourceVersion', '1');
-    const upstream = await connection.send({ method: 'GET', path: url.pathname + url.search, headers: {} });
-    response.on('close', () => (open.delete(response), upstream.destroy()));
+  function relayWatch(path: string, reply: IncomingMessage, response: ServerResponse) {
+    open.set(response, Object.assign(reply, { url: path }));
+    reply.on('end', () => stalled.has(response) || response.end(Buffer.concat(take(response))));
+    reply.on('data', (chunk: Buffer) => {
+      if (stalled.has(response)) return;
+      counts.gone += Number(chunk.includes('"code":410'));
+      if (delayed.has(response) || faults.delays?.(path)) delayed.set(response, [...take(response), chunk]);
+      else response.write(chunk);
+    });
+  }
+
+  function take(response: ServerResponse) {
+    const chunks = delayed.get(response) ?? [];
+    delayed.delete(response);
+    return chunks;
+  }
+
+  async function forward(request: IncomingMessage, response: ServerResponse) {
+    const [method, url, body] = [request.method!, new URL(request.url!, 'http://proxy'), await text(request)];
+    const isWatch = url.searchParams.has('watch');
+    const mishap = isWatch ? undefined : faults.mishap?.({ method, path: url.pathname });
+    if (mishap && 'refuse' in mishap) return refuse(response, mishap.refuse);
+    const lose = () => (mishap?.onLost?.(), response.destroy());
+    if (mishap?.lose === 'request') return lose();
+    if (isWatch && expired.delete(url.pathname)) url.searchParams.set('resourceVersion', '1');
+    const headers = {
+      'content-type': request.headers['content-type'] ?? '',
+      'content-length': `${Buffer.byteLength(body)}`,
+    };
+    const upstream = await connection.send({ method, path: url.pathname + url.search, headers, body });
+    if (!isWatch) counts.inFlight++;
+    upstream.on('close', () => isWatch || counts.inFlight--);
+    // A write goes on though its sender has gone, as it may on a real network.
+    response.on('close', () => (open.delete(response), take(response), isWatch && upstream.destroy()));
     upstream.on('error', () => response.destroy());
     upstream.on('response', (reply) => {
+      reply.on('error', () => response.destroy());
+      if (mishap) lose();
+      if (response.destroyed) return void (isWatch ? upstream.destroy() : reply.resume());
       response.writeHead(reply.statusCode!, { 'content-type': reply.headers['content-type'] }).flushHeaders();
       if (isSilent) return;
-      reply.on('data', (chunk) => (counts.gone += Number(String(chunk).includes('"code":410')))).pipe(response);
-      if (url.searchParams.has('watch')) open.set(response, Object.assign(reply, { url: url.pathname }));
+      if (isWatch) relayWatch(url.pathname, reply, response);
+      else reply.on('data', (chunk) => response.write(chunk)).on('end', () => response.end());
     });
-  });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void server.close().closeAllConnections());
+  }
 
-  const kubeconfig = model.path('proxy.kubeconfig');
+  const server = createServer((request, response) => {
+    if (!isSilent) forward(request, response).catch(() => response.destroy());
+  });
+  // Otherwise it may close a socket just as the client uses it again.
+  server.keepAliveTimeout = 0;
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+
   const cluster = {
     server: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
     'insecure-skip-tls-verify': true,
@@ -42,12 +107,19 @@ export async function startApiProxy(model: Model) {
   writeFileSync(kubeconfig, JSON.stringify({ ...config, 'current-context': 'proxy' }));
 
   /** Open watches stay open, and deliver nothing more. */
-  const stall = () => open.forEach((reply, response) => reply.unpipe(response));
+  const stall = () => open.forEach((_, response) => (stalled.add(response), take(response)));
   return {
     kubeconfig,
     counts,
+    faults,
     watches: () => open.size,
     stall,
+    /** Delivers what has been delayed, and tells whether there was anything. */
+    flush() {
+      const waiting = [...delayed.keys()];
+      for (const response of waiting) response.write(Buffer.concat(take(response)));
+      return waiting.length > 0;
+    },
     /** Nothing is answered, and no connection is closed, until the next `cut`. */
     silence() {
       isSilent = true;
@@ -66,5 +138,11 @@ export async function startApiProxy(model: Model) {
         response.end();
       }
     },
+    close: () => void server.close().closeAllConnections(),
   };
+}
+
+function refuse(response: ServerResponse, code: number) {
+  const status = { kind: 'Status', code, message: `the proxy answers ${code}` };
+  response.writeHead(code, { 'content-type': 'application/json', 'retry-after': '0.05' }).end(JSON.stringify(status));
 }

@@ -343,6 +343,6 @@ export class Model {
   };
 }
 
-function kindCalled(name: string): Kind<KubeObject> {
+export function kindCalled(name: string): Kind<KubeObject> {
   return [...kinds, secretKind, namespaceKind].find(({ kind }) => kind === name)!;
 }

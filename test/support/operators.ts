@@ -21,6 +21,8 @@ export interface OperatorSetting {
   kubeconfig: string;
   namespaces: string[];
   port: number;
+  /** The port on loopback that agents dial, if it is another. Only for an operator in this process. */
+  advertisedPort?: number;
   /** Where to listen, in place of loopback, and a network that the operator may dial beside loopback. */
   bridge?: { address: string; cidr: string };
   folder: string;
@@ -61,6 +63,7 @@ export async function operatorInProcess(
     {
       connection: await Connection.open({ kubeconfig: setting.kubeconfig }),
       listen: { host: setting.bridge?.address ?? '127.0.0.1', port: setting.port },
+      advertise: setting.advertisedPort ? { host: '127.0.0.1', port: setting.advertisedPort } : undefined,
       systemNamespace: SYSTEM_NAMESPACE,
       namespaces: setting.namespaces,
       leaderElect: false,
