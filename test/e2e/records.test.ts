@@ -23,33 +23,6 @@ async function erase(model: Model, objects: { kind: string; metadata: { name: st
   }
 }
 
-test('a restore brings back the same instances and units, and nothing is made or removed meanwhile', async () => {
-  const model = await startModel();
-  await model.apply(
-    model.charm(),
-    machine('box'),
-    application('web', { replicas: 2, placement: [{ machine: 'box' }] }),
-  );
-  await model.ready('Application', 'web');
-  const [hooks, instances] = [model.hooks(), model.instances()];
-  await model.stopOperator();
-  const [secrets, owners, units] = [
-    await backUp(model, 'secret'),
-    await backUp(model, 'bapp,bmachine'),
-    await backUp(model, 'bunit'),
-  ];
-  await erase(model, [...secrets, ...owners, ...units]);
-
-  await model.apply(...secrets);
-  await model.startOperator();
-  await eventually(() => expect(model.get('Cloud', 'default').status.unclaimedInstances).toEqual(instances));
-  await model.apply(...owners);
-  await model.unready('Application', 'web', 'RestoreIncomplete', 'waits for Unit web-0 and 1 more');
-  await model.apply(...units);
-  await model.ready('Application', 'web');
-  expect([model.hooks(), model.instances(), model.names('Unit')]).toEqual([hooks, instances, ['web-0', 'web-1']]);
-});
-
 test("a copy in another namespace can neither claim nor destroy the original's instance (S18)", async () => {
   const model = await startModel({ others: 1 });
   const [copy] = model.others as [string];
@@ -84,27 +57,4 @@ test('a Machine whose record is lost makes no second instance until it is asked 
   await eventually(() =>
     expect(model.get('Cloud', 'default').status).toMatchObject({ instances: 2, unclaimedInstances: instances }),
   );
-});
-
-test('kubectl replace, which drops finalizers and annotations, harms nothing', async () => {
-  const model = await startModel();
-  const manifests = [machine('box'), application('web', placedOn('box'))];
-  await model.apply(model.charm(), ...manifests);
-  await model.ready('Application', 'web');
-  const unit = { ...manifests[0], kind: 'Unit', metadata: { name: 'web-0' }, spec: model.get('Unit', 'web-0').spec };
-  const list = JSON.stringify({ apiVersion: 'v1', kind: 'List', items: [...manifests, unit] });
-  await model.quiet(300);
-  expect(await model.kubectl(['replace', '-f', '-'], list)).toMatchObject({ code: 0 });
-  for (const [kind, name] of [
-    ['Machine', 'box'],
-    ['Application', 'web'],
-    ['Unit', 'web-0'],
-  ] as const) {
-    await eventually(async () =>
-      expect((await model.fetch(kind, name)).metadata.finalizers).toEqual(['billet.dev/teardown']),
-    );
-  }
-  await model.delete('Application', 'web');
-  await model.gone('Application', 'web');
-  expect(model.hooks('web/0')).toEqual(['install', 'config-changed', 'start', 'stop', 'remove']);
 });

@@ -54,9 +54,10 @@ describe.concurrent('a model ends each chapter as in a clean run', () => {
 
 /** The operator hears nothing of `change`, and then finds its result in a new list. */
 async function unseen(rig: Rig, change: () => Promise<unknown>) {
-  rig.proxy.stall();
+  late(rig, /./);
   await change();
   rig.proxy.expire();
+  rig.proxy.faults.delays = undefined;
 }
 
 describe.concurrent('what the operator never saw', () => {

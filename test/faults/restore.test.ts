@@ -31,6 +31,7 @@ async function backUp(rig: Rig, namespace = rig.namespace): Promise<Saved[]> {
     const { items } = (await rig.client.call({ method: 'GET', path })) as { items: Saved[] };
     return items.map(({ metadata: { name, labels, annotations, finalizers }, ...object }) => ({
       ...object,
+      apiVersion,
       kind,
       status: undefined,
       metadata: { name, namespace, labels, annotations, finalizers },
@@ -111,8 +112,9 @@ test('a restore without billet-system destroys nothing, says what is lost, and i
     await rig.startOperator();
     await rig.skipUntil(() => expectReason(rig, 'Machine', 'box', 'AgentDown'), 5000);
     await rig.unready('Machine', 'box', 'AgentDown', 'restore the Secret billet-gateway-ca');
+    await rig.stopOperator();
     await restoreKeys();
-    await rig.restartOperator();
+    await rig.startOperator();
     await expectSame({ mayElect: true });
   }));
 

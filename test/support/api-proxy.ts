@@ -47,7 +47,8 @@ export async function openApiProxy(upstreamKubeconfig: string, kubeconfig: strin
 
   function relayWatch(path: string, reply: IncomingMessage, response: ServerResponse) {
     open.set(response, Object.assign(reply, { url: path }));
-    reply.on('end', () => stalled.has(response) || response.end(Buffer.concat(take(response))));
+    // What is still delayed then comes again on the next watch.
+    reply.on('end', () => stalled.has(response) || (take(response), response.end()));
     reply.on('data', (chunk: Buffer) => {
       if (stalled.has(response)) return;
       counts.gone += Number(chunk.includes('"code":410'));

@@ -212,8 +212,7 @@ export class Rig extends Model {
       if (hasSkipped) await sleep(2 * TICK_MS);
       if (idleTicks % 8 === 0) this.fleet.redial();
     }
-    const last = this.steps.slice(-8).join(', ');
-    throw new Error([`P6: it does not settle; its last steps were ${last}`, ...open, ...violations(this)].join('\n'));
+    throw new Error(['P6: it does not settle', ...open, ...violations(this)].join('\n'));
   }
 
   /** Waits a moment, and tells whether nothing was under way in it. Delayed watches deliver only then. */
@@ -239,7 +238,8 @@ export class Rig extends Model {
 
   override describe() {
     const hooks = this.fleet.hooks.slice(-12).map(({ unit, event }) => `${unit} ${event.kind}`);
-    return [super.describe(), ...this.fleet.log.slice(-5), `last hooks: ${hooks.join(', ')}`].join('\n');
+    const writes = this.steps.filter((step) => !/^cloud (account|list|observe)/.test(step)).slice(-30);
+    return [super.describe(), `last steps: ${writes.join(', ')}`, ...this.fleet.log.slice(-5), `last hooks: ${hooks.join(', ')}`].join('\n');
   }
 
   /** `thorough` also reads the model afresh, to compare it with what has been watched. */
