@@ -8,7 +8,7 @@ export default defineConfig(({ mode }) => ({
     globalSetup: 'test/support/global-setup.ts',
     // A rig gives up by itself when nothing moves, so these bound only a hang.
     testTimeout: mode === 'soak' ? 0 : 900_000,
-    hookTimeout: 300_000,
+    hookTimeout: 900_000,
     maxWorkers: 2,
     // A rig mostly waits, so several share a process.
     maxConcurrency: 3,

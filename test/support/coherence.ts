@@ -50,12 +50,11 @@ export function incoherences(history: Seen[]): string[] {
       else units.delete(name);
       if (units.size > 1) found.add(`${[...units].join(' and ')} are Executing together on ${machine}`);
     }
-    if (kind === 'Machine' && object.status.agent?.state === 'Started') joined.add(uid).add(object.status.instance.id);
+    if (kind === 'Machine' && object.status.agent?.state === 'Started') joined.add(uid);
     if (
       kind === 'Machine' &&
       object.status.agent?.state === 'Down' &&
       !joined.has(uid) &&
-      !joined.has(object.status.instance.id) &&
       !object.status.agent.version
     ) {
       found.add(`the agent of ${name} is Down, but never started`);

@@ -77,7 +77,8 @@ export class Fleet {
   }
 
   get isBusy() {
-    return [...this.#running.values()].filter(({ agent }) => agent.isBusy).length > this.hanging.size;
+    const all = [...this.#running.values()];
+    return all.some(({ link }) => link.isDialling) || all.filter(({ agent }) => agent.isBusy).length > this.hanging.size;
   }
 
   /** Agents wait on real time, so this stands in for skipping their backoff. */
@@ -186,6 +187,10 @@ class SwitchedLink extends Link {
         handlers.onClose();
       },
     });
+  }
+
+  get isDialling() {
+    return this.#state === 'open' && !this.hasGoal;
   }
 
   redial() {

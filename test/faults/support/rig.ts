@@ -197,6 +197,7 @@ export class Rig extends Model {
   async rest(expected: () => unknown = () => {}) {
     const writesBefore = this.#writes;
     let [idleTicks, hasSkipped] = [0, false];
+    this.fleet.redial();
     let open = ['it never rests'];
     while (idleTicks < PATIENCE && this.#writes - writesBefore < MAX_WRITES) {
       const writes = this.#writes;
@@ -207,10 +208,10 @@ export class Rig extends Model {
       open = await this.#unsettled(expected, hasSkipped);
       if (open.length === 0 && hasSkipped && this.#writes === writes) return this.#audit();
       hasSkipped = open.length === 0;
-      if (hasSkipped || idleTicks % 2 === 0)
-        this.clock.skip(hasSkipped ? LONG_SKIP_MS : Math.min(idleTicks * 250, 9000));
-      if (hasSkipped) await sleep(2 * TICK_MS);
-      if (idleTicks % 8 === 0) this.fleet.redial();
+      this.clock.skip(hasSkipped ? LONG_SKIP_MS : Math.min(idleTicks * 250, 9000));
+      // An agent that can get in does so before more time is skipped, or it would count as down.
+      if (idleTicks < 4 || idleTicks % 4 === 0) this.fleet.redial();
+      await sleep(hasSkipped ? 2 * TICK_MS : Math.min(idleTicks, TICK_MS));
     }
     throw new Error(['P6: it does not settle', ...open, ...violations(this)].join('\n'));
   }
