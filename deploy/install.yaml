@@ -2788,14 +2788,14 @@ metadata:
 rules:
   - apiGroups: [billet.dev]
     resources: [clouds, charms, applications, relations, tasks]
-    verbs: [list, watch, patch]
+    verbs: [get, list, watch, patch]
   # Only those that `billet deploy` made, once nothing uses them.
   - apiGroups: [billet.dev]
     resources: [charms]
     verbs: [delete]
   - apiGroups: [billet.dev]
     resources: [machines, units]
-    verbs: [list, watch, create, patch, delete]
+    verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [billet.dev]
     resources:
       [clouds/status, charms/status, machines/status, applications/status, units/status, relations/status, tasks/status]
