@@ -26,7 +26,7 @@ async function playHistory(historySeed: number) {
   try {
     await withRig(async (rig) => {
       const player = new Player(rig);
-      rig.watch({ backlog: 3, pauseMs: 5 });
+      await rig.watch({ backlog: 3, pauseMs: 5 });
       await player.begin();
       for (const round of fc.sample(history, { seed: historySeed, numRuns: 1 })[0]!) {
         for (const { name, n, pauseMs } of round) {

@@ -61,6 +61,7 @@ export class Fleet {
   readonly hanging = new Map<string, ToolContext>();
   readonly #running = new Map<string, { agent: Agent; link: SwitchedLink }>();
   readonly #disks = new Map<string, UnitFilesInMemory>();
+  #atWork = 0;
 
   readonly onPower = async (instance: MemoryInstance, on: boolean) => {
     await this.#stop(instance.id);
@@ -77,8 +78,7 @@ export class Fleet {
   }
 
   get isBusy() {
-    const all = [...this.#running.values()];
-    return all.some(({ link }) => link.isDialling) || all.filter(({ agent }) => agent.isBusy).length > this.hanging.size;
+    return this.#atWork > this.hanging.size || [...this.#running.values()].some(({ link }) => link.isDialling);
   }
 
   /** Agents wait on real time, so this stands in for skipping their backoff. */
@@ -105,8 +105,11 @@ export class Fleet {
     const gateway = new GatewayClient(boot, layout.key);
     const link = new SwitchedLink(gateway, journal, () => this.joined.add(id));
     const files = this.#disks.get(id) ?? new UnitFilesInMemory(layout);
-    const during = (_: string, context: ToolContext, runProcess: () => Promise<Outcome>) =>
-      context.occasion.event ? this.#runHook(id, layout, context, runProcess) : runProcess();
+    const during = (_: string, context: ToolContext, runProcess: () => Promise<Outcome>) => {
+      this.#atWork++;
+      const work = context.occasion.event ? this.#runHook(id, layout, context, runProcess) : runProcess();
+      return work.finally(() => this.#atWork--);
+    };
     const host = {
       layout,
       journal,
@@ -123,7 +126,7 @@ export class Fleet {
     const agent = new Agent(host, link, new Tasks(new TaskRecords(layout.tasks), link, journal), '0.0.0');
     this.#disks.set(id, files);
     this.#running.set(id, { agent, link });
-    await agent.start();
+    await agent.start({ needsGoal: false });
   }
 
   async #stop(id: string) {

@@ -1,6 +1,6 @@
 import { rmSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { inject } from 'vitest';
+import { expect, inject } from 'vitest';
 import { kinds } from '../../../src/api/kinds.js';
 import { LOOPBACK_NETWORKS } from '../../../src/artifacts/network-guard.js';
 import { type ModelEvent, watchModel } from '../../../src/index.js';
@@ -16,6 +16,8 @@ import { type ApiCall, type ApiProxy, type Mishap, openApiProxy } from '../../su
 import type { Cluster } from '../../support/cluster.js';
 import { Model } from '../../support/model.js';
 import { operatorInProcess } from '../../support/operators.js';
+import { marks } from '../../support/streams.js';
+import { eventually } from '../../support/wait.js';
 import { charm, type CharmName } from './charms.js';
 import { Fleet } from './fleet.js';
 import { unsettled, violations, watcherSeesWhatReaderSees } from './promises.js';
@@ -154,7 +156,7 @@ export class Rig extends Model {
   }
 
   /** Adds a watcher, which must see what a reader sees. */
-  watch({ backlog, pauseMs = 0 }: { backlog?: number; pauseMs?: number } = {}) {
+  async watch({ backlog, pauseMs = 0 }: { backlog?: number; pauseMs?: number } = {}) {
     const events: ModelEvent[] = [];
     const { namespace, watchersProxy } = this;
     const where = { kubeconfig: watchersProxy.kubeconfig, namespace, systemNamespace: namespace };
@@ -165,7 +167,8 @@ export class Rig extends Model {
       }
     };
     this.streams.push(events);
-    follow().catch((error) => this.operatorLog.push(`a watcher has failed: ${messageOf(error)}`));
+    // It gives up on a network that fails before its first snapshot.
+    await Promise.race([follow(), eventually(() => expect(marks(events)).toContain('synced'))]);
   }
 
   charmOf(name: CharmName, version?: number) {
@@ -293,7 +296,7 @@ export class Rig extends Model {
     this.watchersProxy = await openApiProxy(this.cluster.kubeconfig, this.path('watchers.kubeconfig'));
     this.proxy.faults.mishap = (call) => this.#onApiCall(call);
     await this.history.follow(this.client, this.namespace, this.#watching.signal);
-    this.watch();
+    await this.watch();
   }
 
   #disconnect() {
