@@ -261,7 +261,8 @@ const readyIsNeverEarly: Check = function* ({ history, fleet }) {
 };
 
 /** An agent that has joined can be switched off, or run out of skipped time, before its first report. */
-const statusIsCoherent: Check = ({ history }) => incoherences(history.seen).filter((each) => !each.endsWith('never started'));
+const statusIsCoherent: Check = ({ history }) =>
+  incoherences(history.seen).filter((each) => !each.endsWith('never started'));
 
 /** What must come to hold once nothing changes any more. */
 export function unsettled(rig: Rig) {

@@ -243,7 +243,12 @@ export class Rig extends Model {
   override describe() {
     const hooks = this.fleet.hooks.slice(-12).map(({ unit, event }) => `${unit} ${event.kind}`);
     const writes = this.steps.filter((step) => !/^cloud (account|list|observe)/.test(step)).slice(-30);
-    return [super.describe(), `last steps: ${writes.join(', ')}`, ...this.fleet.log.slice(-5), `last hooks: ${hooks.join(', ')}`].join('\n');
+    return [
+      super.describe(),
+      `last steps: ${writes.join(', ')}`,
+      ...this.fleet.log.slice(-5),
+      `last hooks: ${hooks.join(', ')}`,
+    ].join('\n');
   }
 
   /** `thorough` also reads the model afresh, to compare it with what has been watched. */
