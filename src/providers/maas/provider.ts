@@ -5,7 +5,7 @@ import { ProviderError } from '../error.js';
 import type { ProviderContext } from '../factory.js';
 import type { Instance, InstanceRef, Provider } from '../provider.js';
 import { TAGS } from '../shared/ownership.js';
-import { sharingCalls } from '../shared/sharing.js';
+import { sharingOverlaps } from '../shared/overlap.js';
 import { MaasApi } from './api.js';
 import { Deployer, LAG_MS } from './deploy.js';
 import { type Finding, Fleet } from './fleet.js';
@@ -21,7 +21,7 @@ export function maasProvider(context: ProviderContext<MaasSettings>): Provider {
   const api = new MaasApi(context);
   const fleet = new Fleet(api, context);
   const deployer = new Deployer(api, fleet, context);
-  const share = sharingCalls<Instance>();
+  const share = sharingOverlaps<Instance>();
   /** What was released here. If another user takes it before the next look, that it is hidden means that it is gone. */
   const released = new Set<string>();
 

@@ -9,7 +9,7 @@ import {
   type Needs,
   type Provider,
 } from '../provider.js';
-import { sharingCalls } from '../shared/sharing.js';
+import { sharingOverlaps } from '../shared/overlap.js';
 import { Connection, readPrivateKey } from './connection.js';
 import { hardwareOf, listedMisfit, reportedMisfit } from './fit.js';
 import { Host } from './host.js';
@@ -26,7 +26,7 @@ export function sshProvider({ owner, settings, credentials, dialer }: ProviderCo
     owner,
   );
   const byId = new Map(pool.hosts.map((host) => [host.id, host]));
-  const share = sharingCalls<Instance>();
+  const share = sharingOverlaps<Instance>();
 
   async function observe({ id, key }: InstanceRef): Promise<Instance> {
     const host = byId.get(id);
