@@ -15,6 +15,7 @@ import { serveMonitoring } from '../operator/monitoring.js';
 import { runOperator } from '../operator/operator.js';
 import { AGENT_FILE } from '../operator/package-files.js';
 import { providerFactory } from '../operator/providers.js';
+import { awaitServiceAddress } from '../operator/service-address.js';
 import { LocalHost } from '../providers/local/host.js';
 import { parseLength } from './duration.js';
 import { sharedMemoryCloud } from '../providers/memory/parent.js';
@@ -25,6 +26,7 @@ const SELECTOR_CHECK_MS = 3000;
 export interface OperatorFlags extends ConnectionOptions {
   listen: string;
   advertiseAddress?: string;
+  advertiseService?: string;
   localDir?: string;
   runtimesDir?: string;
   leaderElect: boolean;
@@ -46,11 +48,11 @@ export interface OperatorFlags extends ConnectionOptions {
 export async function operator(flags: OperatorFlags): Promise<void> {
   const stop = stopSignal();
   const listen = parseAddress(flags.listen);
-  const advertise = optionalAddress(flags.advertiseAddress);
+  let advertise = optionalAddress(flags.advertiseAddress);
   const peer = peerAddress(flags);
   const leaseMs = lengthBetween(flags.leaseDuration, '--lease-duration', '1s', '1m');
   const certificateMs = lengthBetween(flags.certificateLifetime, '--certificate-lifetime', '1s', '87600h');
-  if (isWildcard(advertise ?? listen) && flags.localDir === undefined) {
+  if (isWildcard(advertise ?? listen) && flags.localDir === undefined && flags.advertiseService === undefined) {
     throw new Error(
       `agents cannot dial ${(advertise ?? listen).host}; give --advertise-address, an address that they can reach`,
     );
@@ -73,6 +75,12 @@ export async function operator(flags: OperatorFlags): Promise<void> {
     registry,
     unready: () => (stop.aborted ? 'stopping' : problem),
   });
+  const log = pino({ level: flags.logLevel });
+  if (flags.advertiseService !== undefined) {
+    const service = { namespace: flags.systemNamespace, name: flags.advertiseService };
+    advertise = await awaitServiceAddress(new Client(connection, { signal: stop }), service, log, stop);
+    if (!advertise) return;
+  }
   const cacheFolder = local ? join(local.folder, 'charms') : mkdtempSync(join(tmpdir(), 'billet-charms-'));
   try {
     await runOperator(
@@ -99,7 +107,7 @@ export async function operator(flags: OperatorFlags): Promise<void> {
         }),
         metrics: new Metrics(registry),
         onReadiness: (given) => (problem = given),
-        log: pino({ level: flags.logLevel }),
+        log,
       },
       stop,
     );

@@ -24,6 +24,11 @@ export function addRunningCommands(program: Command): void {
     .description('run the operator')
     .requiredOption('--listen <host:port>', 'where the gateway listens for agents')
     .option('--advertise-address <host:port>', 'where agents dial; by default, the listening address')
+    .addOption(
+      new Option('--advertise-service <name>', 'a LoadBalancer Service whose address agents dial').conflicts(
+        'advertiseAddress',
+      ),
+    )
     .option(
       '--runtimes-dir <dir>',
       "holds <arch>/node for machines' agents; without it, they get the operator's own Node",
