@@ -48,5 +48,5 @@ export function isSet(object: Annotated | undefined, flag: 'forceDelete' | 'keep
 export const SYSTEM_NAMESPACE = 'billet-system';
 export const LEASE_NAME = 'billet-operator';
 
-/** What the agent's Node is started with, to keep it small. */
-export const AGENT_NODE_FLAGS = ['--max-semi-space-size=1'];
+/** They keep an agent small. It mostly waits, and the optimising compilers alone would take 6 MB. */
+export const AGENT_NODE_FLAGS = ['--max-semi-space-size=1', '--optimize-for-size', '--no-opt', '--no-maglev'];

@@ -77,6 +77,7 @@ async function openAttempt(world: World, launching: Launching): Promise<undefine
   if (plan.length === 0) throw new ProviderError('invalid', 'the cloud has nothing that meets the constraints');
   const joinToken = JOIN_TOKEN_PREFIX + randomId(48);
   // Before a zone is taken, since it may throw.
+  // A local instance does not read it, so there it is not worth storing.
   const script = source.cloud.spec.local ? undefined : userData(bootConfig(world, key, joinToken), source.cloud.spec);
   const candidates = world.progress.spread.order(world, key, situationOf(world, key).cloudKey, plan, record.failure);
   const attempt: Attempt = {

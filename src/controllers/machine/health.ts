@@ -153,6 +153,7 @@ function afterJoining(facts: MachineFacts, attempt: Attempt): Health {
 
 /** What is amiss with an agent that runs its units all the same. */
 function remarksOn({ machine, agent: { report }, upgrade }: MachineFacts): string {
+  // Until the agent has spoken to this operator, what an earlier one wrote stands.
   if (!report)
     return upgrade?.message ?? (machine.status.agent?.failedUpgrade ? '' : (machine.status.agent?.message ?? ''));
   const keys = report.keysError && `cannot set the authorized keys: ${report.keysError}`;

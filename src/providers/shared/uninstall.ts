@@ -6,7 +6,7 @@ export const UNINSTALL_SCRIPT = `#!/bin/sh
 main() {
   export PATH="$PATH:/usr/sbin:/sbin"
   [ -d /var/lib/billet ] || exit 0
-  cd /
+  set +e; cd /
   # A boot that is still under way holds this open.
   for fd in $(find /proc/[0-9]*/fd -lname /run/billet-boot.stderr 2>/dev/null); do
     pid=\${fd#/proc/}; kill -9 "\${pid%%/*}" 2>/dev/null
