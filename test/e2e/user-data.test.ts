@@ -10,7 +10,13 @@ import { eventually } from '../support/wait.js';
 /** An operator on a port of its own, which serves any Cloud from memory. */
 async function anotherOperator(model: Model) {
   const { cluster, namespace, folder, operatorLog: log, memory, clock } = model;
-  const setting = { kubeconfig: cluster.operatorKubeconfig, namespaces: [namespace], port: await freePort(), folder, log };
+  const setting = {
+    kubeconfig: cluster.operatorKubeconfig,
+    namespaces: [namespace],
+    port: await freePort(),
+    folder,
+    log,
+  };
   const operator = await operatorInProcess(setting, ({ owner }) => memoryProvider(memory, owner, {}), clock);
   onTestFinished(() => operator.stop());
   return operator;
@@ -20,7 +26,8 @@ test('a create that a different operator repeats has the same user data', async 
   const model = await startModel({ memory: { agents: false }, cloud: false });
   await model.stopOperator();
   const sent: string[] = [];
-  model.memory.faults.refuse = (_, launch) => launch && (sent.push(launch.userData), new ProviderError('unavailable', 'later'));
+  model.memory.faults.refuse = (_, launch) =>
+    launch && (sent.push(launch.userData), new ProviderError('unavailable', 'later'));
   const ssh = { hosts: [{ address: '127.0.0.1', user: 'nobody', hostKey: 'ssh-ed25519 AAAA' }] };
   await model.apply(cloud({ local: undefined, ssh }), machine('box'));
   const first = await anotherOperator(model);
