@@ -1,4 +1,4 @@
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { AzureSettings } from '../../src/api/clouds/azure.js';
@@ -9,7 +9,7 @@ import { azureProvider } from '../../src/providers/azure/provider.js';
 import { stateOf } from '../../src/providers/azure/state.js';
 import type { Needs } from '../../src/providers/provider.js';
 import { scratchFolder } from '../support/scratch.js';
-import { connect, INSTALLATION, NO_NEEDS, OWNER, signal, startByHand } from './support/cloud-stories-rig.js';
+import { connect, dryRun, INSTALLATION, NO_NEEDS, OWNER, signal, startByHand } from './support/cloud-stories-rig.js';
 import { CLIENT, NETWORK, TENANT } from './support/fake-azure-data.js';
 import { armRefusal, FakeAzure } from './support/fake-azure.js';
 
@@ -178,4 +178,16 @@ test("the operator's workload identity serves only where it is allowed, and is r
     cloud.expireTokens();
     expect(await provider.account(signal)).toMatch(/\/fleet$/);
   }
+});
+
+test('the example can be applied, and a setting that could not go into a URL or a filter is refused', async () => {
+  const example = readFileSync('examples/azure.yaml', 'utf8');
+  expect(await dryRun(example)).toMatchObject({ code: 0 });
+  const { stderr } = await dryRun(
+    example.replace('westeurope', 'West Europe').replace('resourceGroup: billet', 'resourceGroup: a/b') +
+      "    endpoints: {resourceManager: 'http://127.0.0.1', login: 'https://127.0.0.1'}\n" +
+      '    images: [{base: debian@12, image: debian}]\n',
+  );
+  for (const field of ['location', 'resourceGroup', 'endpoints.resourceManager', 'images[0].image'])
+    expect(stderr).toContain(`spec.azure.${field}: Invalid value`);
 });

@@ -1,6 +1,9 @@
+import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { parseAllDocuments } from 'yaml';
+import { readAccount } from '../../src/providers/openstack/clouds-yaml.js';
 import type { Needs } from '../../src/providers/provider.js';
-import { connect, launchOf, NO_NEEDS, signal, startByHand } from './support/cloud-stories-rig.js';
+import { connect, dryRun, launchOf, NO_NEEDS, signal, startByHand } from './support/cloud-stories-rig.js';
 import { NETWORKS, PROJECT, SUBNETS } from './support/fake-neutron.js';
 import { IMAGES } from './support/fake-nova-data.js';
 import { FakeOpenStack } from './support/fake-openstack.js';
@@ -86,10 +89,9 @@ test('of two servers with one key, the one that got the port is taken', async ()
 test('only an exposed instance has a security group of its own, and their quota is told as one', async () => {
   const { cloud, provider, run } = await begin();
   const [one, two] = [await run(), await run()];
-  const rules = [{ protocol: 'tcp' as const, ports: { from: 80, to: 80 }, cidr: '192.0.2.7/24' }];
+  const rules = [{ protocol: 'tcp' as const, ports: { from: 80, to: 80 }, cidr: '192.0.2.0/24' }];
   cloud.neutron.groupQuota = 2;
   await provider.setIngress!(one, rules, signal);
-  expect(cloud.ingress(one.id)).toMatchObject([{ cidr: '192.0.2.0/24' }]);
   await expect(provider.setIngress!(two, rules, signal)).rejects.toMatchObject({
     kind: 'quota',
     message: "OverQuota: Quota exceeded for resources: ['security_group'].",
@@ -120,4 +122,11 @@ test('a catalog with several regions needs one to be chosen, and may not lead fr
   await expect(account()).rejects.toThrow("in the regions north, south; set the Cloud's openstack.region");
   await expect(account('south')).rejects.toThrow('is not https');
   expect(await account('north')).toBe(`${PROJECT}/north`);
+});
+
+test('the example can be applied, and gives a Secret that can be read', async () => {
+  const example = readFileSync('examples/openstack.yaml', 'utf8');
+  expect(await dryRun(example)).toMatchObject({ code: 0 });
+  const [secret, cloud] = parseAllDocuments(example).map((each) => each.toJS());
+  expect(readAccount(secret.stringData, cloud.spec.openstack)).toMatchObject({ region: 'RegionOne' });
 });

@@ -16,7 +16,7 @@ clouds:
 
 const read = (text: string, cloud?: string) => readAccount({ 'clouds.yaml': text }, { network: 'tenant', cloud });
 
-test('an application credential is read the same with CRLF, a BOM, indentation or anchors', () => {
+test('an application credential is read the same with CRLF, a BOM, nulls, indentation or anchors', () => {
   const clean = read(FILE);
   expect(clean).toMatchObject({
     authUrl: 'https://keystone.example.com:5000',
@@ -24,6 +24,7 @@ test('an application credential is read the same with CRLF, a BOM, indentation o
     auth: { identity: { application_credential: { id: '423f19a4', secret: 'hunter2' } } },
   });
   expect(read(`\uFEFF${FILE.replaceAll('\n', '\r\n')}`)).toEqual(clean);
+  expect(read(`${FILE}    cacert: null\n    verify:\n`)).toEqual(clean);
   expect(read(FILE.replace(/^#.*\n/, '').replace(/^(?=.)/gm, '  '))).toEqual(clean);
   expect(read(`${FILE.replace('openstack:', 'openstack: &site')}  copy:\n    <<: *site\n`, 'copy')).toEqual(clean);
 });
@@ -46,6 +47,7 @@ test.each([
   [FILE.replace('https://', ''), /clouds\.openstack\.auth\.auth_url: it must be the http or https URL/],
   [FILE.replace(/.*_secret.*\n/, ''), /has no application_credential_secret/],
   [FILE.replace('v3applicationcredential', 'v3oidcpassword'), /takes an application credential or a password/],
+  [FILE.replace('"public"', 'Public'), /interface: it must be public, internal or admin/],
   [`${FILE}    verify: false\n`, /always verifies/],
   [`${FILE}    cacert: /home/me/ca.pem\n`, /put the content of that file in the Secret/],
 ])('a file that cannot be used says why, and quotes no secret (%#)', (text, why) => {

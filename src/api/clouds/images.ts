@@ -1,6 +1,9 @@
 import { z } from 'zod';
 import { Constraints, provisioningFields } from '../constraints.js';
 
+/** On a cloud, of a Machine that names none. */
+export const DEFAULT_BASE = 'ubuntu@24.04';
+
 const ImageChoice = z.object({
   base: provisioningFields.base.unwrap().describe('The operating system, such as ubuntu@24.04.'),
   arch: Constraints.shape.arch.unwrap().default('amd64').describe('The CPU architecture.'),

@@ -1,7 +1,5 @@
-import type { ImageChoice } from '../../api/clouds/images.js';
+import { DEFAULT_BASE, type ImageChoice } from '../../api/clouds/images.js';
 import { ProviderError } from '../error.js';
-
-const DEFAULT_BASE = 'ubuntu@24.04';
 
 /** The publishers' names follow no rule. */
 const MARKETPLACE: ImageChoice[] = [

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { DEFAULT_BASE } from '../../api/clouds/images.js';
 import type { OpenStackSettings } from '../../api/clouds/openstack.js';
 import { toBytes } from '../../api/constraints.js';
 import { ProviderError } from '../error.js';
@@ -7,7 +8,7 @@ import { cached } from '../shared/cache.js';
 import { choose, type InstanceType } from '../shared/choice.js';
 import { parseReply } from '../shared/http.js';
 import { type Api, isUuid } from './api.js';
-import { DEFAULT_BASE, findImage, type Image } from './images.js';
+import { findImage, type Image } from './images.js';
 
 export const MIB = 2 ** 20;
 export const GIB = 2 ** 30;

@@ -11,7 +11,7 @@ const Secret = z.object({ [FILE]: z.string(), cacert: z.string().includes('-----
 
 const word = z
   .string()
-  .optional()
+  .nullish()
   .transform((value) => value || undefined);
 
 const Auth = z.object({
@@ -40,15 +40,20 @@ const Entry = z.object({
       ['', 'password', 'v3password', APPLICATION_CREDENTIAL],
       'billet takes an application credential or a password',
     )
-    .optional(),
+    .nullish(),
   region_name: word,
-  interface: word,
+  interface: word.pipe(
+    z
+      .string()
+      .regex(/^(public|internal|admin)(URL)?$/, 'it must be public, internal or admin')
+      .optional(),
+  ),
   cacert: word,
-  cert: z.never('billet takes no client certificate').optional(),
+  cert: z.null('billet takes no client certificate').optional(),
   verify: z
     .stringbool()
     .pipe(z.literal(true, 'billet always verifies; give the CA as the Secret\'s "cacert"'))
-    .optional(),
+    .nullish(),
 });
 
 export interface Account {
@@ -95,10 +100,10 @@ function entryIn(text: string, wanted: string | undefined): [string, unknown] {
   throw unusable(`set the Cloud's openstack.cloud to one of its entries: ${names.join(', ')}`);
 }
 
-/** Every scalar stays text, since a password or an id may look like a number. */
+/** Every scalar but null stays text, since a password or an id may look like a number. */
 function documentOf(text: string): unknown {
   try {
-    return parse(text, { schema: 'failsafe', merge: true, logLevel: 'error' });
+    return parse(text, { schema: 'failsafe', customTags: ['null'], merge: true, logLevel: 'error' });
   } catch (error) {
     // The parser's message quotes the line, which may hold the password.
     const where = error instanceof YAMLParseError ? ` at line ${error.linePos?.[0].line} (${error.code})` : '';

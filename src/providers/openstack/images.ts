@@ -3,8 +3,6 @@ import type { ImageChoice } from '../../api/clouds/images.js';
 import { ProviderError } from '../error.js';
 import { type Api, isUuid } from './api.js';
 
-export const DEFAULT_BASE = 'ubuntu@24.04';
-
 /** Glance's names for what the `arch` constraint calls otherwise. */
 const ARCHITECTURES: Record<string, string> = { x86_64: 'amd64', aarch64: 'arm64', ppc64le: 'ppc64el' };
 

@@ -1,4 +1,3 @@
-import ipaddr from 'ipaddr.js';
 import { z } from 'zod';
 import { ProviderError } from '../error.js';
 import type { IngressRule } from '../provider.js';
@@ -197,8 +196,7 @@ function ingressOf(group: Group): z.infer<typeof Rule>[] {
 
 function openingOf({ protocol, ports, cidr }: IngressRule): Opening {
   const isV6 = cidr.includes(':');
-  // Neutron stores a prefix without its host bits, and all ports as no range.
-  const prefix = `${(isV6 ? ipaddr.IPv6 : ipaddr.IPv4).networkAddressFromCIDR(cidr).toString()}/${cidr.split('/')[1]}`;
+  // Neutron stores all ports as no range.
   const range = ports?.from === 1 && ports.to === 65_535 ? undefined : ports;
   return {
     ...ANY,
@@ -206,7 +204,7 @@ function openingOf({ protocol, ports, cidr }: IngressRule): Opening {
     protocol: protocol === 'icmp' && isV6 ? 'ipv6-icmp' : protocol,
     port_range_min: range?.from ?? null,
     port_range_max: range?.to ?? null,
-    remote_ip_prefix: prefix,
+    remote_ip_prefix: cidr,
   };
 }
 

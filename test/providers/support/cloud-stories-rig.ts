@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { expect } from 'vitest';
+import { expect, inject } from 'vitest';
 import { CloudSpec } from '../../../src/api/cloud.js';
 import { API_VERSION } from '../../../src/api/names.js';
 import { LOOPBACK_NETWORKS } from '../../../src/artifacts/network-guard.js';
@@ -7,6 +7,8 @@ import { providerFactory } from '../../../src/operator/providers.js';
 import type { Candidate, Launch, Needs, Owner } from '../../../src/providers/provider.js';
 import { charmFrom, secret } from '../../support/manifests.js';
 import { type ModelOptions, startModel } from '../../support/model.js';
+import { run } from '../../support/run.js';
+import { scratchFolder } from '../../support/scratch.js';
 import { eventually } from '../../support/wait.js';
 import { type FakeCloud, type FakeOptions, SETTLE_MS } from './fake-cloud.js';
 
@@ -94,4 +96,11 @@ export async function startOnFake(subject: CloudUnderTest, boots?: FakeOptions['
   const spec = { ...cloud.spec(), joinTimeoutSeconds: 86_400 };
   await model.apply(...cloudManifests(spec, cloud.credentials()), servingCharm);
   return { model, cloud };
+}
+
+/** What the API server makes of `manifests`. Nothing is stored, so no operator dials what they name. */
+export function dryRun(manifests: string) {
+  const { kubectl, kubeconfig } = inject('cluster');
+  const flags = ['--kubeconfig', kubeconfig, '--cache-dir', scratchFolder(), '--dry-run=server'];
+  return run(kubectl, ['create', ...flags, '-f', '-'], { input: manifests });
 }
