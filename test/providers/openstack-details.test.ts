@@ -76,6 +76,12 @@ test("a sweep spares others' floating IPs where Neutron ignores a filter", async
   expect(cloud.neutron.all('floatingips')).toHaveLength(1);
 });
 
+test('a create that gets no answer is not to be repeated until it would show in a list', async () => {
+  const { cloud, provider, create } = await begin();
+  cloud.faults.loseReply = 'drop';
+  await expect(create()).rejects.toMatchObject({ kind: 'unavailable', retryAfterMs: provider.timing.lagMs });
+});
+
 test('of two servers with one key, the one that got the port is taken', async () => {
   const { cloud, provider, candidate, settle } = await begin();
   const launch = launchOf(candidate);

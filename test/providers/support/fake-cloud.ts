@@ -65,6 +65,8 @@ export abstract class FakeCloud {
   readonly now: () => number;
   /** What `admit` has quoted, and nobody may repeat. */
   readonly quoted: string[] = [];
+  /** The Machines whose agents have been started and not halted, by instance. */
+  readonly booted = new Map<string, string>();
   readonly #boots: FakeOptions['boots'];
   readonly #routes: { match: ReturnType<typeof matcher>; kind: CallKind; handle: Handler }[] = [];
   readonly #agents = new Map<string, Promise<{ stop(): unknown } | void>>();
@@ -120,6 +122,7 @@ export abstract class FakeCloud {
   /** Runs the instance's user data, if the test wants an agent on this Machine. */
   boot({ id, machine }: FakeInstance, userData: string) {
     if (!this.#boots?.(machine) || this.#agents.has(id)) return;
+    this.booted.set(id, machine);
     this.#agents.set(
       id,
       bootFromUserData(userData).catch((error) => void this.#bugs.push(error)),
@@ -128,6 +131,7 @@ export abstract class FakeCloud {
 
   /** Ends the instance's agent. */
   async halt(id: string) {
+    this.booted.delete(id);
     await (await this.#agents.get(id))?.stop();
   }
 
