@@ -108,9 +108,9 @@ export class Links {
     this.#answer = answer;
   }
 
-  /** Starts the grace period of an agent that is about to connect for the first time. */
+  /** Starts the grace period of an agent that is about to connect for the first time. Its host is still booting. */
   expect(agent: AgentId): void {
-    this.#entryFor(agent);
+    this.#entryFor(agent).graceUntil = this.timers.elapsed() + STARTUP_GRACE_MS;
   }
 
   attach(agent: AgentId, socket: WebSocket): void {
