@@ -15,6 +15,7 @@ import {
   nodeAddress,
   patiently,
   Release,
+  removeWhatIsKept,
   startNamespace,
   TIMEOUT,
   tryKubectl,
