@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { API_VERSION, FINALIZER, labels } from '../../src/api/names.js';
 import { LEADER_PROMISE_MS } from '../../src/protocol/requests.js';
-import { machine, placedOn, task } from '../support/manifests.js';
+import { cloud, machine, placedOn, task } from '../support/manifests.js';
 import { deployment } from './support/charms.js';
 import { type Rig, withRig } from './support/rig.js';
 import { deploy, expectReady, expectReason, foundations, play, relate, unitsOf } from './support/story.js';
@@ -21,10 +21,10 @@ describe.concurrent('narrow windows', () => {
       await rig.settle(() => expect(rig.fleet.hanging.size).toBe(1));
       rig.troubles = (step) => (step === 'POST secrets' ? { refuse: 500 } : undefined);
       rig.fleet.resumeHooks();
-      await rig.unready('Unit', 'db-0', 'WriteRefused');
+      await rig.waitFor(() => expectReason(rig, 'Unit', 'db-0', 'WriteRefused'));
       rig.allow({ db: 1 });
       await rig.delete('Unit', 'db-0');
-      await rig.unready('Unit', 'db-0', 'Deleting');
+      await rig.waitFor(() => expectReason(rig, 'Unit', 'db-0', 'Deleting'));
       rig.troubles = () => undefined;
       await rig.settle(() => expectReady(rig, 'Unit db-1'));
       expect(runsOf(rig, 'leader-elected').at(-1)).toMatchObject({ unit: 'db-1', learned: 'db-0' });
@@ -104,6 +104,17 @@ describe.concurrent('narrow windows', () => {
       expect(rig.fleet.actionsRun()).toEqual([]);
       await rig.patch('Task', 'purge', { spec: { params: {} } });
       await rig.settle(() => expectReady(rig, 'Task purge'));
+    }));
+
+  test('a retry that is waiting when the operator starts does not reboot a healthy Machine', () =>
+    withRig(async (rig) => {
+      await rig.apply(cloud(), machine('box'));
+      await rig.settle(() => expectReady(rig, 'Machine box'));
+      await rig.stopOperator();
+      await rig.annotate('Machine', 'box', 'retry', '1');
+      await rig.startOperator();
+      await rig.settle();
+      expect(rig.memory.calls.restart).toBe(0);
     }));
 
   test('a retry restarts a stopped instance though the operator dies just before it asks the cloud', () =>

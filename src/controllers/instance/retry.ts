@@ -8,6 +8,8 @@ import type { Progress } from './progress.js';
 import { canAbandon } from './retire.js';
 import { isConnected, type Situation } from './situation.js';
 
+const LOOK_AGAIN_MS = 500;
+
 /**
  * Acts on a new value of `billet.dev/retry`. An instance whose agent never joined holds nothing, and is replaced.
  * One that has joined may hold data, so it is restarted instead, and only if its agent is not connected.
@@ -17,8 +19,10 @@ export async function handleRetry(
   situation: Situation,
   machine: Machine,
   value: string,
-): Promise<undefined> {
+): Promise<number | undefined> {
   const { key } = situation;
+  const waitMs = untilKnown(world, situation, machine);
+  if (waitMs !== undefined) return waitMs;
   // Before the value is stored as handled, or a crash in between would lose the request.
   const restarted = await restartIfAway(world, situation, value);
   let joined: Attempt | undefined;
@@ -50,6 +54,17 @@ export async function handleRetry(
     );
   }
   return tell('Normal', 'trying again now');
+}
+
+/** Just after the operator starts, a healthy agent has yet to dial, and the Cloud's credentials have yet to be read. */
+function untilKnown(world: World, { key, record, cloudKey }: Situation, machine: Machine): number | undefined {
+  const attempt = joinedAttempt(record);
+  if (!record || !attempt || isConnected(world, key, attempt.key)) return undefined;
+  const { session, problem } = world.clouds.get(cloudKey);
+  if (!session && !problem) return LOOK_AGAIN_MS;
+  const isStopped = world.progress.ofAttempt(key, record, attempt.key).sighting?.instance?.state === 'stopped';
+  const isExpected = world.links.view({ machine: key, instanceKey: attempt.key }).presence === 'expected';
+  return isExpected && !isStopped && machine.status.agent?.state !== 'Down' ? LOOK_AGAIN_MS : undefined;
 }
 
 /** Once for each value, so that a record that cannot be stored does not keep the instance rebooting. */
