@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { deployment } from './support/charms.js';
 import { type Rig, type Trouble, withRig } from './support/rig.js';
@@ -96,12 +97,12 @@ describe.concurrent('what the operator never saw', () => {
     withRig(async (rig) => {
       await rig.apply(...foundations(rig));
       await rig.settle();
-      // Only the delayed watch could tell of the Machine, and `skipUntil` does not flush that.
+      // Only the delayed watch could tell of the Machine, and `waitFor` does not flush that.
       late(rig, /machines$/);
       rig.troubles = (step) => (step === 'POST machines' ? { lose: 'reply' } : undefined);
       rig.fleet.hangs = () => true;
       await rig.apply(deployment('db'));
-      await rig.skipUntil(() => expect(rig.names('Machine')).toHaveLength(1));
+      await rig.waitFor(() => expect(rig.names('Machine')).toHaveLength(1));
       rig.allow({ db: 1 });
       rig.asked.force = true;
       await rig.annotate('Application', 'db', 'force-delete');
@@ -123,13 +124,13 @@ describe.concurrent('what the operator never saw', () => {
       };
       rig.allow({ db: 1 });
       await rig.patch('Application', 'db', { spec: { replicas: 2 } });
-      await rig.skipUntil(() => expect(victim).toBeDefined());
+      await rig.waitFor(() => expect(victim).toBeDefined());
       const other = unitsOf(rig, 'db').find(({ metadata }) => !victim!.endsWith(metadata.name))!;
       const instance = rig.instanceOf(other.spec.machineRef.name);
       await rig.memory.setPower(instance, false);
-      await rig.skipUntil(() => expect(rig.get('Unit', other.metadata.name).status.agent.state).toBe('Lost'));
+      await rig.waitFor(() => expect(rig.get('Unit', other.metadata.name).status.agent.state).toBe('Lost'));
       rig.clock.skip(20_000);
-      await rig.quiet(200);
+      await sleep(300);
       rig.troubles = () => undefined;
       await rig.memory.setPower(instance, true);
       await rig.settle(() => expectReady(rig, 'Application db'));

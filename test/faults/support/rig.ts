@@ -28,6 +28,7 @@ const TICK_MS = 25;
 const PATIENCE = Number(process.env.FAULTS_PATIENCE ?? 1500);
 /** And after this many writes with no end in sight. */
 const MAX_WRITES = 3000;
+const MAX_WAIT_MS = 600_000;
 /** Longer than any period of the operator's but the backoff of a refused create. */
 const LONG_SKIP_MS = 70_000;
 
@@ -168,7 +169,7 @@ export class Rig extends Model {
     };
     this.streams.push(events);
     // It gives up on a network that fails before its first snapshot.
-    await Promise.race([follow(), eventually(() => expect(marks(events)).toContain('synced'))]);
+    await Promise.race([follow(), this.waitFor(() => expect(marks(events)).toContain('synced'))]);
   }
 
   charmOf(name: CharmName, version?: number) {
@@ -227,6 +228,19 @@ export class Rig extends Model {
     await this.revived();
     if (activity() !== before || this.proxy.counts.inFlight > 0 || this.fleet.isBusy) return false;
     return !this.proxy.flush();
+  }
+
+  /** Waits with no time skipped, and nothing delayed delivered. */
+  waitFor(check: () => unknown) {
+    return eventually(check, MAX_WAIT_MS);
+  }
+
+  /** The inherited one uses `rejects`, which vitest may charge to another test that runs at the same time. */
+  override async gone(kind: string, name: string) {
+    await this.waitFor(() => {
+      expect(this.history.versions(kind, name)).not.toEqual([]);
+      expect(this.history.find(kind, name)).toBeUndefined();
+    });
   }
 
   /** Waits for a lull, with no promise checked and no time skipped. */

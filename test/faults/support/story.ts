@@ -111,7 +111,7 @@ export const STORY: Chapter[] = [
       rig.allow({ db: 1, log: 1 });
       rig.asked.force = true;
       await rig.delete('Application', 'db');
-      await rig.skipUntil(() => expect([...rig.fleet.hanging.keys()]).toEqual(['db-0']));
+      await rig.rest(() => expect([...rig.fleet.hanging.keys()]).toEqual(['db-0']));
       await rig.annotate('Application', 'db', 'force-delete');
     },
     ends: (rig) => expect([rig.names('Application'), rig.fleet.hanging.size]).toEqual([['log', 'web'], 0]),
