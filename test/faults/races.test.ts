@@ -64,6 +64,7 @@ describe.concurrent('narrow windows', () => {
       await rig.erase('Unit', 'db-0');
       await rig.settle(() => expect(rig.names('Unit')).toEqual(['db-1', 'log-1', 'web-0', 'web-1']));
       expect(runsOf(rig, 'remove').map(({ unit }) => unit)).toEqual(['log-0']);
+      rig.proxy.faults.delays = undefined;
 
       const marks = { [labels.application]: 'log', [labels.incarnation]: incarnation, [labels.machine]: 'box' };
       const metadata = { name: 'log-2', labels: marks, finalizers: [FINALIZER] };

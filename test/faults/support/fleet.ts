@@ -2,7 +2,6 @@ import { randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { vi } from 'vitest';
 import { Agent } from '../../../src/agent/agent.js';
 import { Archives } from '../../../src/agent/archives.js';
 import { Board } from '../../../src/agent/board.js';
@@ -27,7 +26,7 @@ import type { MemoryInstance } from '../../../src/providers/memory/cloud.js';
 import { runHook, type Tool } from './charms.js';
 
 // An agent never closes this socket, and nothing here calls juju-exec.
-vi.spyOn(ExecServer.prototype, 'listen').mockResolvedValue();
+ExecServer.prototype.listen = async () => {};
 
 export interface HookRun {
   /** The unit's id, which no later unit of its name shares. */
