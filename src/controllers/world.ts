@@ -49,7 +49,7 @@ export interface World {
   /** By model. */
   agentRollouts: Map<string, AgentRollout>;
   /** By a Unit's UID: a commit that was acknowledged and not stored, or why its last one could not be. */
-  commits: Map<string, { waived?: number; refusal?: Verdict | undefined }>;
+  commits: Map<string, { waived?: number; refused?: number; refusal?: Verdict | undefined }>;
   /** An agent that trusts one of `formerCertificates` can still connect. */
   gateway: { address: string; caCertificate: string; formerCertificates: string[] };
   /** When the reconcilers started, as an ISO time. */

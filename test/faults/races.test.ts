@@ -30,6 +30,16 @@ describe.concurrent('narrow windows', () => {
       expect(runsOf(rig, 'leader-elected').at(-1)).toMatchObject({ unit: 'db-1', learned: 'db-0' });
     }));
 
+  test('a unit whose commit was stored, though the reply was lost, does not stay WriteRefused', () =>
+    withRig(async (rig) => {
+      rig.fleet.hangs = (_, { kind }) => kind === 'leader-elected';
+      await rig.apply(...foundations(rig), deployment('db'));
+      await rig.settle(() => expect(rig.fleet.hanging.size).toBe(1));
+      rig.troubles = (step) => (step === 'POST secrets' ? { lose: 'reply' } : undefined);
+      rig.fleet.resumeHooks();
+      await rig.settle(() => expectReady(rig, 'Application db'));
+    }));
+
   test("a leader's lease runs its course while its Application is missing, as in a restore", () =>
     withRig(async (rig) => {
       await deployDb(rig, { replicas: 2 });

@@ -11,6 +11,7 @@ import { sameJson } from '../../kube/store.js';
 import { isHeldBack } from '../application/rollout.js';
 import { containersOn, heldContainers } from '../container/departures.js';
 import { applicationKeyOf } from '../resources.js';
+import { commitRefusalOf } from '../unit/data.js';
 import { entryIn } from '../unit/report.js';
 import { fingerprint } from '../fingerprint.js';
 import { machineFirewall, unitFirewall } from '../firewall/status.js';
@@ -181,7 +182,7 @@ function deriveUnits(
       lock,
       resolution,
       heldBack: resolution.release !== undefined && isHeldBack(unit, resolution.release.charmDigest, rollout),
-      refusal: world.commits.get(unit.metadata.uid)?.refusal,
+      refusal: commitRefusalOf(world, unit),
       firewall: unitFirewall(world, unit),
       paused,
     };

@@ -1,4 +1,5 @@
 import type { Unit } from '../../api/unit.js';
+import type { Verdict } from '../../kube/conditions.js';
 import { isDeleting, keyOf, splitKey } from '../../kube/objects.js';
 import { unitId, unitNameIn } from '../../model/goal.js';
 import { type Commit, documentBytes, MAX_DOCUMENT_BYTES, type SharedData } from '../../protocol/data.js';
@@ -36,6 +37,12 @@ export function storedSequenceOf({ resources, commits }: World, unit: Unit): num
   return Math.max(commitOf(resources, unit)?.sequence ?? 0, commits.get(unit.metadata.uid)?.waived ?? 0);
 }
 
+/** A write that lost its reply may have stored the commit after all, and then the agent never sends it again. */
+export function commitRefusalOf(world: World, unit: Unit): Verdict | undefined {
+  const { refusal, refused = 0 } = world.commits.get(unit.metadata.uid) ?? {};
+  return refusal && refused > storedSequenceOf(world, unit) ? refusal : undefined;
+}
+
 export async function storeCommit(world: World, unit: Unit, commit: Commit): Promise<void> {
   const { resources, commits } = world;
   const { namespace, uid } = unit.metadata;
@@ -61,7 +68,7 @@ export async function storeCommit(world: World, unit: Unit, commit: Commit): Pro
     });
     commits.delete(uid);
   } catch (error) {
-    commits.set(uid, { refusal: refusedWrite(error) });
+    commits.set(uid, { refusal: refusedWrite(error), refused: commit.sequence });
     world.wake('machine', machineKeyOf(unit));
     throw error;
   }
