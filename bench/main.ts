@@ -18,6 +18,7 @@ const BENCHMARKS: Record<string, () => Promise<Benchmark>> = {
   'hook-tools': () => import('./hook-tools.js'),
   watch: () => import('./watch.js'),
   status: () => import('./status.js'),
+  lxd: () => import('./lxd.js'),
 };
 
 const figure = (value: number, unit = 'ms'): string => `${Number(value.toPrecision(3)).toLocaleString('en')} ${unit}`;
@@ -32,7 +33,10 @@ function format({ work, measured, baseline, unit, target }: Row): string {
   return `| ${work} | ${figure(measured, unit)} | ${baseline.name}: ${figure(baseline.measured, unit)} | ${ratio.toFixed(2)}x | ${goal} |`;
 }
 
-const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);
+/** One needs root, and the other takes long. */
+const ONLY_BY_NAME = ['lxd', 'fleet-sizes'];
+const usual = Object.keys(BENCHMARKS).filter((name) => !ONLY_BY_NAME.includes(name));
+const names = process.argv.length > 2 ? process.argv.slice(2) : usual;
 console.log(`Node ${process.version}, ${availableParallelism()} cores\n`);
 console.log('| Work | billet | Baseline | Ratio | Target |\n| --- | --- | --- | --- | --- |');
 for (const name of names) {

@@ -259,12 +259,14 @@ test('other zones are tried when one has no capacity, whether it says so at once
         ? new ProviderError('capacity', 'no room')
         : undefined,
     failLate: ({ machine, candidate }) =>
-      machine === 'late' && candidate.zone !== 'e' ? { state: 'no-capacity', message: 'No valid host' } : undefined,
+      machine === 'late' && candidate.zone !== 'c' ? { state: 'no-capacity', message: 'No valid host' } : undefined,
   };
-  await model.apply(machine('early'), machine('late'));
+  await model.apply(machine('early'));
   expect((await model.ready('Machine', 'early')).status).toMatchObject({ instance: { zone: 'c' } });
+  // The zone that has a Machine already is tried last.
+  await model.apply(machine('late'));
   await model.skipUntil(() =>
-    expect(model.get('Machine', 'late').status.instance).toMatchObject({ state: 'Running', zone: 'e' }),
+    expect(model.get('Machine', 'late').status.instance).toMatchObject({ state: 'Running', zone: 'c' }),
   );
   expect([model.memory.made, model.memory.instances.size]).toEqual([1 + 5, 2]);
 });
