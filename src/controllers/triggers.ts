@@ -43,7 +43,11 @@ export function wakeApplicationSoon({ resources, wake }: World, key: string): vo
 
 export function onCharmContent(world: World, key: string): void {
   world.wake('charm', key);
-  for (const { metadata } of world.resources.applicationsOfCharm.get(key)) wakeApplication(world, keyOf(metadata));
+  for (const { metadata } of world.resources.applicationsOfCharm.get(key)) {
+    wakeApplication(world, keyOf(metadata));
+    // After a restart the Application's status stays as it was, so nothing else would wake one that waits to form.
+    wakeAll(world, 'relation', world.resources.relationsNaming.get(keyOf(metadata)));
+  }
 }
 
 /** The Cloud or its credentials have changed, so whatever waits out a backoff may go now. */
