@@ -41,8 +41,11 @@ test('cut dead before or after any write or cloud call, the operator ends where 
           return point;
         };
         const name = [chapter.name, ...dealt.map(({ crash, step, nth }) => `${crash} ${step} #${nth}`)].join(', ');
-        await play(rig, { ...chapter, name });
-        expect(await outcomeOf(rig), name).toEqual(clean[index]!.outcome);
+        const ends = async () => {
+          await chapter.ends(rig);
+          expect(await outcomeOf(rig)).toEqual(clean[index]!.outcome);
+        };
+        await play(rig, { ...chapter, name, ends });
       }
     }).catch(told);
   const failures = (await pMap(Array(RUNS).keys(), run, { concurrency: AT_ONCE })).filter((each) => each !== undefined);

@@ -271,7 +271,8 @@ export class Rig extends Model {
     try {
       await expected();
     } catch (error) {
-      open.push(messageOf(error));
+      const { actual } = error as { actual?: unknown };
+      open.push(messageOf(error) + (typeof actual === 'object' ? `; it is ${JSON.stringify(actual)}` : ''));
     }
     if (open.length > 0 || !thorough) return open;
     const { client, namespace, history } = this;
