@@ -93,3 +93,14 @@ test("a corrected Application heals its made host, and is never Stalled for the 
   const stalls = corrected.map((each) => conditionOf(each, 'Stalled')).filter((each) => each?.status === 'True');
   expect(JSON.stringify(stalls)).not.toContain('9999');
 });
+
+test('a made host leaves its instance running when the container that it goes with is kept', async () => {
+  const model = await startModel();
+  await model.apply(model.charm(), application('web', { placement: [{ container: 'lxd' }] }));
+  await model.until('Application', 'web', 'Stalled', { message: NO_CONTAINERS });
+  const before = model.instances();
+  await model.annotate('Machine', model.machineOf('web-0').metadata.name, 'keep-instance');
+  await model.delete('Application', 'web');
+  await eventually(() => expect(model.names('Machine')).toEqual([]));
+  expect([before.length, model.instances()]).toEqual([1, before]);
+});

@@ -1,6 +1,6 @@
 import type { Machine } from '../../api/machine.js';
-import { FINALIZER, isSet } from '../../api/names.js';
-import { isDeleting } from '../../kube/objects.js';
+import { annotations, FINALIZER, isSet } from '../../api/names.js';
+import { isDeleting, keyOf } from '../../kube/objects.js';
 import { claimedAttempts } from '../cloud/inventory.js';
 import { inParallel } from '../in-parallel.js';
 import { type Situation, situationOf } from '../instance/situation.js';
@@ -35,11 +35,21 @@ export async function cascadeToContainers(world: World, key: string): Promise<vo
 }
 
 /** A made Machine goes when the last of its units and containers is leaving. */
-export async function releaseHost(world: World, { hostKey }: Situation): Promise<void> {
+export async function releaseHost(world: World, { hostKey, keepInstance }: Situation): Promise<void> {
   const { machines, unitsOnMachine } = world.resources;
   const host = hostKey === undefined ? undefined : machines.get(hostKey);
   if (!host || !hostKey || !isMade(host)) return;
-  if ([...unitsOnMachine.get(hostKey), ...containersOn(world, hostKey)].every(isDeleting)) await machines.delete(host);
+  if ([...unitsOnMachine.get(hostKey), ...containersOn(world, hostKey)].every(isDeleting))
+    await deleteEmptied(world, host, keepInstance);
+}
+
+/** Nobody has asked for this Machine's end, so it may not take along a container that is to be kept. */
+export async function deleteEmptied(world: World, host: Machine, holdsKept = false): Promise<void> {
+  const { machines } = world.resources;
+  const isKept = holdsKept || containersOn(world, keyOf(host.metadata)).some((each) => isSet(each, 'keepInstance'));
+  if (isKept && !isDeleting(host))
+    await machines.patch(host, { metadata: { annotations: { [annotations.keepInstance]: 'true' } } });
+  await machines.delete(host);
 }
 
 /**

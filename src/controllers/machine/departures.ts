@@ -4,7 +4,7 @@ import { jujuName, numberOf, ranOn, type Unit } from '../../api/unit.js';
 import { isDeleting, keyOf } from '../../kube/objects.js';
 import { unitId } from '../../model/goal.js';
 import { vacate } from '../application/leadership.js';
-import { containersOn } from '../container/departures.js';
+import { containersOn, deleteEmptied } from '../container/departures.js';
 import { inParallel } from '../in-parallel.js';
 import { situationOf } from '../instance/situation.js';
 import { applicationKeyOf } from '../resources.js';
@@ -83,7 +83,7 @@ export async function releaseUnits(world: World, key: string): Promise<void> {
   }
   // Before its last unit goes: a made Machine that is merely found empty may be in the middle of a restore.
   const isEmptied = going.length === held.length && containersOn(world, key).every(isDeleting);
-  if (situation.machine && isMade(situation.machine) && isEmptied) await resources.machines.delete(situation.machine);
+  if (situation.machine && isMade(situation.machine) && isEmptied) await deleteEmptied(world, situation.machine);
   await inParallel(vanished, (unit) => removeTraces(world, unit));
   witnessed.units.get(key)?.splice(0, vanished.length);
   if (witnessed.units.get(key)?.length === 0) witnessed.units.delete(key);
