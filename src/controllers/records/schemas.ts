@@ -97,7 +97,8 @@ export type Ingress = z.infer<typeof Ingress>;
 
 /** One try at an instance. It is stored before the cloud is first asked, so whatever comes of it can be found. */
 const Attempt = z.object({
-  key: z.string(),
+  /** A model's users can write its records, and this goes into URLs that carry the operator's own cloud identity. */
+  key: z.string().regex(/^[a-z0-9]{1,32}$/),
   cloud: z.string(),
   account: z.string(),
   /** Fingerprints of the spec alone; of the spec with its Cloud and credentials; and of the gateway's CA. */
