@@ -150,6 +150,19 @@ describe('what is peculiar to AWS', () => {
     }
   });
 
+  test('a live instance is not gone when a replica denies it, nor when its tags were removed', async () => {
+    const { cloud, provider, create, next } = await begin();
+    const instance = await next(await create());
+    const denial = `The instance ID '${instance.id}' does not exist`;
+    cloud.once.set('DescribeInstances', ec2Error(400, 'InvalidInstanceID.NotFound', denial));
+    expect(await next(instance)).toMatchObject({ state: 'unknown' });
+
+    await cloud.console.deleteTags({ Resources: [instance.id], Tags: [{ Key: 'billet-cloud' }] });
+    const message = `${instance.id} has lost billet's tags; put back billet-cloud=default`;
+    expect(await next(instance)).toMatchObject({ state: 'unknown', message });
+    await expect(provider.destroy(instance, signal)).rejects.toMatchObject({ message });
+  });
+
   test("each of EC2's refusals has the kind that the core needs, and its own words", async () => {
     const { cloud, create } = await begin();
     const refusals = [

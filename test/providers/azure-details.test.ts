@@ -191,3 +191,18 @@ test('the example can be applied, and a setting that could not go into a URL or 
   for (const field of ['location', 'resourceGroup', 'endpoints.resourceManager', 'images[0].image'])
     expect(stderr).toContain(`spec.azure.${field}: Invalid value`);
 });
+
+test('an instance whose tags were removed is unknown, and is not taken for destroyed', async () => {
+  const { cloud, provider, run } = await begin();
+  const [stripped, ...others] = [await run(), await run(), await run()];
+  cloud.machine(stripped.id).body.tags = { team: 'web' };
+  cloud.quirks.noStates = true;
+  const message = expect.stringContaining(
+    `put back billet-namespace=stories, billet-cloud=default, billet-key=${stripped.key}`,
+  );
+  const seen = await provider.observe([stripped, ...others], signal);
+  expect(seen.filter(({ state }) => state !== 'running')).toMatchObject([
+    { id: stripped.id, state: 'unknown', message },
+  ]);
+  await expect(provider.destroy(stripped, signal)).rejects.toMatchObject({ message });
+});

@@ -136,3 +136,17 @@ test('the example can be applied, and gives a Secret that can be read', async ()
   const [secret, cloud] = parseAllDocuments(example).map((each) => each.toJS());
   expect(readAccount(secret.stringData, cloud.spec.openstack)).toMatchObject({ region: 'RegionOne' });
 });
+
+test('an instance whose tags were removed is unknown, and is not taken for destroyed', async () => {
+  const { cloud, provider, run } = await begin();
+  const [stripped, ...others] = [await run(), await run(), await run()];
+  cloud.servers.get(stripped.id)!.sent.metadata = { team: 'web' };
+  const message = expect.stringContaining(
+    `put back billet-namespace=stories, billet-cloud=default, billet-key=${stripped.key}`,
+  );
+  const seen = await provider.observe([stripped, ...others], signal);
+  expect(seen.filter(({ state }) => state !== 'running')).toMatchObject([
+    { id: stripped.id, state: 'unknown', message },
+  ]);
+  await expect(provider.destroy(stripped, signal)).rejects.toMatchObject({ message });
+});

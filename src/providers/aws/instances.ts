@@ -1,7 +1,7 @@
 import type { EC2, Instance as Ec2Instance, Filter } from '@aws-sdk/client-ec2';
 import type { Hardware } from '../../api/machine.js';
 import type { Instance, InstanceRef } from '../provider.js';
-import { isOwned, ownerTags, type Scope, searchTags, TAGS } from '../shared/ownership.js';
+import { isOwned, isStillOwned, ownerTags, type Scope, searchTags, TAGS } from '../shared/ownership.js';
 import { hasCode } from './errors.js';
 import { ARCHITECTURES } from './images.js';
 import { allPages, chunks, filters, MAX_FILTER_VALUES, tagFilters, tagsOf } from './queries.js';
@@ -11,31 +11,53 @@ import { batched } from './rate.js';
 export const HARDWARE_TAG = 'billet-hardware';
 
 const IDS_PER_CALL = 500;
+const CONSISTENT_AFTER_MS = 300_000;
 const NOT_TERMINATED = ['pending', 'running', 'stopping', 'stopped', 'shutting-down'];
 /** The reasons with which EC2 ends an instance that it could not launch. */
 const LAUNCH_FAILURE = /^(Server|Client)\.(Insufficient\w+|InternalError|Invalid.+|VolumeLimitExceeded)$/;
 
 /** Finds one owner's instances. */
 export class Instances {
+  /** By id: when it was last seen alive. */
+  readonly #alive = new Map<string, { key: string; at: number }>();
+
   constructor(
     private readonly ec2: EC2,
     private readonly scope: Scope,
   ) {}
 
-  /** By id. An instance that is missing here has been asked about by its id, and is not there or not ours. */
-  async named(refs: InstanceRef[], signal: AbortSignal): Promise<Map<string, Ec2Instance>> {
-    const keys = new Map(refs.map(({ id, key }) => [id, key]));
-    const found = await this.#byIds([...keys.keys()], signal);
-    const isOurs = (each: Ec2Instance): boolean => {
-      const key = keys.get(each.InstanceId ?? '');
-      return key !== undefined && isOwned(this.scope, tagsOf(each), key);
+  /** Asks by id, and gives a way to look each up. That finds nothing if the instance is not there or not ours. */
+  async named(refs: InstanceRef[], signal: AbortSignal): Promise<(ref: InstanceRef) => Ec2Instance | undefined> {
+    const ids = refs.map(({ id }) => id);
+    const found = new Map(this.#noted(await this.#byIds(ids, signal)).map((each) => [each.InstanceId, each]));
+    return (ref) => {
+      const instance = found.get(ref.id);
+      if (!instance) return undefined;
+      const tags = tagsOf(instance);
+      const isOurs = isEnded(instance) ? isOwned(this.scope, tags, ref.key) : isStillOwned(this.scope, tags, ref);
+      return isOurs ? instance : undefined;
     };
-    return new Map(found.filter(isOurs).map((each) => [each.InstanceId ?? '', each]));
+  }
+
+  /** EC2 shows an ended instance for an hour, so if it denies this one, that is a replica that has yet to hear of it. */
+  wasJustAlive({ id, key }: InstanceRef): boolean {
+    const seen = this.#alive.get(id);
+    return seen?.key === key && performance.now() - seen.at < CONSISTENT_AFTER_MS;
+  }
+
+  #noted(instances: Ec2Instance[]): Ec2Instance[] {
+    for (const each of instances) {
+      const [id = '', tags] = [each.InstanceId, tagsOf(each)];
+      const key = tags[TAGS.key] ?? '';
+      if (isEnded(each) || !isOwned(this.scope, tags, key)) this.#alive.delete(id);
+      else this.#alive.set(id, { key, at: performance.now() });
+    }
+    return instances;
   }
 
   /** Terminated ones too, for the hour or so that EC2 remembers them. */
   async withKey(key: string, signal: AbortSignal): Promise<Ec2Instance[]> {
-    return (await this.#byKeys([key], signal)).filter((each) => isOwned(this.scope, tagsOf(each), key));
+    return this.#noted(await this.#byKeys([key], signal)).filter((each) => isOwned(this.scope, tagsOf(each), key));
   }
 
   all(signal: AbortSignal): Promise<Ec2Instance[]> {

@@ -2,6 +2,7 @@ import type { EC2, Instance as Ec2Instance } from '@aws-sdk/client-ec2';
 import type { STS } from '@aws-sdk/client-sts';
 import { ProviderError } from '../error.js';
 import type { Candidate, IngressRule, Instance, InstanceRef, Launch, Needs, Provider } from '../provider.js';
+import { gone, unknown, unknownIfUntagged } from '../shared/batch.js';
 import { type AwsContext, clientsFor } from './clients.js';
 import { hasCode, ignoring, required, translate } from './errors.js';
 import { Groups } from './groups.js';
@@ -68,13 +69,15 @@ class Aws {
   }
 
   async observe(refs: InstanceRef[], signal: AbortSignal): Promise<Instance[]> {
-    const found = await this.#instances.named(refs, signal);
-    return refs.map(({ id, key }) => {
-      const instance = found.get(id);
-      if (!instance) return { id, key, state: 'gone', message: 'EC2 has no such instance', addresses: [] };
-      const isDismissed = instance.State?.Name === 'terminated' && this.#dismissed.has(id);
+    const find = await this.#instances.named(refs, signal);
+    const describe = async (ref: InstanceRef): Promise<Instance> => {
+      const instance = find(ref);
+      if (!instance && this.#instances.wasJustAlive(ref)) return unknown(ref, 'EC2 does not show it at the moment');
+      if (!instance) return gone(ref, 'EC2 has no such instance');
+      const isDismissed = instance.State?.Name === 'terminated' && this.#dismissed.has(ref.id);
       return { ...toInstance(instance), ...(isDismissed && { state: 'gone' }) };
-    });
+    };
+    return Promise.all(refs.map((ref) => describe(ref).catch(unknownIfUntagged(ref))));
   }
 
   async list(key: string | undefined, signal: AbortSignal): Promise<Instance[]> {
@@ -89,7 +92,7 @@ class Aws {
   }
 
   async destroy(ref: InstanceRef, abortSignal: AbortSignal): Promise<void> {
-    const instance = (await this.#instances.named([ref], abortSignal)).get(ref.id);
+    const instance = (await this.#instances.named([ref], abortSignal))(ref);
     if (instance && hasFailed(instance)) this.#dismissed.add(ref.id);
     if (!instance || isEnded(instance)) return;
     await this.#ec2
@@ -102,7 +105,7 @@ class Aws {
   }
 
   async #living(ref: InstanceRef, signal: AbortSignal): Promise<Ec2Instance> {
-    const instance = (await this.#instances.named([ref], signal)).get(ref.id);
+    const instance = (await this.#instances.named([ref], signal))(ref);
     if (!instance || isEnded(instance)) throw new ProviderError('unavailable', `EC2 has no live instance ${ref.id}`);
     return instance;
   }

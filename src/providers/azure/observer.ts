@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { toQuantity } from '../../api/constraints.js';
 import type { Instance, InstanceRef } from '../provider.js';
 import { gone, observeInBatch } from '../shared/batch.js';
-import { isOwned, keyedName, type Scope, TAGS } from '../shared/ownership.js';
+import { isOwned, isStillOwned, keyedName, type Scope, TAGS } from '../shared/ownership.js';
 import type { Arm } from './arm.js';
 import type { Catalogue } from './catalogue.js';
 import { type Network, Tagged } from './network.js';
@@ -48,7 +48,7 @@ export class Observer {
     if (id !== keyedName(key)) return undefined;
     const path = this.arm.path('virtualMachines', id, { $expand: 'instanceView' });
     const machine = await this.arm.find(path, VirtualMachine, signal);
-    return isOwned(this.scope, machine?.tags, key) ? machine : undefined;
+    return machine && isStillOwned(this.scope, machine.tags, { id, key }) ? machine : undefined;
   }
 
   async accept(machine: VirtualMachine, operation: string | undefined, signal: AbortSignal): Promise<Instance> {

@@ -3,10 +3,10 @@ import type { OpenStackSettings } from '../../api/clouds/openstack.js';
 import { ProviderError } from '../error.js';
 import type { ProviderContext } from '../factory.js';
 import type { Instance, InstanceRef, Launch, Provider } from '../provider.js';
-import { gone, observeInBatch } from '../shared/batch.js';
+import { gone, observeInBatch, unknown } from '../shared/batch.js';
 import { parseReply } from '../shared/http.js';
 import { sharingOverlaps } from '../shared/overlap.js';
-import { isOwned, keyedName, sharedName } from '../shared/ownership.js';
+import { isOwned, isStillOwned, keyedName, sharedName } from '../shared/ownership.js';
 import { Api } from './api.js';
 import { planner, Recipe } from './catalogue.js';
 import { readAccount } from './clouds-yaml.js';
@@ -33,8 +33,10 @@ export function openstackProvider(context: ProviderContext<OpenStackSettings>): 
     const reply = await api.tryCall('compute', { method: 'GET', path: pathOf(ref) }, signal);
     if (!reply) return gone(ref);
     const { server } = parseReply(z.object({ server: Server }), reply);
-    if (!server.metadata) return { ...gone(ref), state: 'unknown', message: "Nova cannot reach the server's cell" };
-    return isOwned(context, server.metadata, ref.key) ? instanceOf(server) : gone(ref);
+    if (!server.metadata) return unknown(ref, "Nova cannot reach the server's cell");
+    const instance = instanceOf(server);
+    if (instance.state === 'gone') return gone(ref, instance.message);
+    return isStillOwned(context, server.metadata, ref) ? instance : gone(ref);
   }
 
   /** Nova has no idempotency token, so this looks before it makes. */

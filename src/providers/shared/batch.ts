@@ -1,5 +1,6 @@
 import pMap from 'p-map';
 import type { Instance, InstanceRef } from '../provider.js';
+import { LostTags } from './ownership.js';
 
 /** Up to this many, asking about each is cheaper than a list. */
 const FEW = 2;
@@ -27,11 +28,23 @@ export async function observeInBatch(refs: InstanceRef[], sources: Sources): Pro
   missing.sort((a, b) => a.turn - b.turn);
   const ask = ({ ref }: { ref: InstanceRef }, index: number): Promise<Instance> | Instance =>
     index < MAX_SINGLE_CALLS
-      ? sources.one(ref)
-      : { ...ref, state: 'unknown', message: "the cloud's list leaves it out", addresses: [] };
+      ? sources.one(ref).catch(unknownIfUntagged(ref))
+      : unknown(ref, "the cloud's list leaves it out");
   return [...answers, ...(await pMap(missing, ask, { concurrency: CALLS_IN_FLIGHT }))];
 }
 
 export function gone({ id, key }: InstanceRef, message = ''): Instance {
   return { id, key, state: 'gone', message, addresses: [] };
+}
+
+export function unknown({ id, key }: InstanceRef, message: string): Instance {
+  return { id, key, state: 'unknown', message, addresses: [] };
+}
+
+/** For `.catch`, so that one such instance does not spoil the answers about the rest. */
+export function unknownIfUntagged(ref: InstanceRef): (error: unknown) => Instance {
+  return (error) => {
+    if (error instanceof LostTags) return unknown(ref, error.message);
+    throw error;
+  };
 }

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
+import { ProviderError } from '../error.js';
 import type { ProviderRequest } from '../factory.js';
-import type { Launch } from '../provider.js';
+import type { InstanceRef, Launch } from '../provider.js';
 
 /**
  * Two clusters may share a cloud account, and the names of a namespace and a Cloud. What has a key is safe from the
@@ -38,6 +39,20 @@ export function searchTags(scope: Scope, key: string | undefined): Record<string
 
 export function isOwned(scope: Scope, tags: Tags | undefined, key: string | undefined): boolean {
   return Object.entries(searchTags(scope, key)).every(([name, value]) => tags?.[name] === value);
+}
+
+/** The instance is there, and neither known to be ours nor another's. It may not be called gone, nor be touched. */
+export class LostTags extends ProviderError {
+  constructor(id: string, missing: [string, string][]) {
+    super('unavailable', `${id} has lost billet's tags; put back ${missing.map((tag) => tag.join('=')).join(', ')}`);
+  }
+}
+
+/** As `isOwned`, but it throws `LostTags` where tags are only missing, as after a tool has replaced them all. */
+export function isStillOwned(scope: Scope, tags: Tags | undefined, { id, key }: InstanceRef): boolean {
+  const wrong = Object.entries(searchTags(scope, key)).filter(([name, value]) => tags?.[name] !== value);
+  if (wrong.length > 0 && wrong.every(([name]) => tags?.[name] === undefined)) throw new LostTags(id, wrong);
+  return wrong.length === 0;
 }
 
 /** Of an instance, and of what is made for it. The key alone gives it, so `sweep` can find it. At most 39 characters. */

@@ -9,6 +9,7 @@ import {
   type Needs,
   type Provider,
 } from '../provider.js';
+import { unknown } from '../shared/batch.js';
 import { sharingOverlaps } from '../shared/overlap.js';
 import { Connection, readPrivateKey } from './connection.js';
 import { hardwareOf, listedMisfit, reportedMisfit } from './fit.js';
@@ -121,8 +122,4 @@ function stateOf({ exit, booting, stderr }: Report): Pick<Instance, 'state' | 'm
   if (exit === '' && booting === 'active') return { state: 'starting', message: 'running the boot script' };
   const what = exit === '' ? 'the boot script was cut short' : `the boot script ended with code ${exit}`;
   return { state: 'failed', message: stderr ? `${what}: ${stderr}` : what };
-}
-
-function unknown(ref: InstanceRef, message: string): Instance {
-  return { ...ref, state: 'unknown', message, addresses: [] };
 }
