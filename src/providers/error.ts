@@ -20,3 +20,9 @@ export class ProviderError extends Error {
     this.retryAfterMs = options.retryAfterMs;
   }
 }
+
+/** For `.catch` on what follows a create: any other kind would tell the core that nothing was made. */
+export function afterCreate(cause: unknown): never {
+  const { message, retryAfterMs } = cause as ProviderError;
+  throw new ProviderError('unavailable', message, { cause, retryAfterMs });
+}

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { AzureSettings } from '../../api/clouds/azure.js';
-import { ProviderError } from '../error.js';
+import { afterCreate, ProviderError } from '../error.js';
 import type { ProviderContext } from '../factory.js';
 import type { Instance, InstanceRef, Launch, Provider } from '../provider.js';
 import { parseReply } from '../shared/http.js';
@@ -41,10 +41,7 @@ export function azureProvider(
     // A PUT also updates. With this header it cannot, and a create that has landed meanwhile gives a 412.
     const reply = await arm.send({ method: 'PUT', url, body, headers: { 'if-none-match': '*' } }, signal);
     const machine = parseReply(VirtualMachine, accepted(reply));
-    // The VM exists now, so no other kind of error may tell the core that it does not.
-    return observer.accept(machine, operationOf(reply), signal).catch((cause: Error) => {
-      throw new ProviderError('unavailable', cause.message, { cause });
-    });
+    return observer.accept(machine, operationOf(reply), signal).catch(afterCreate);
   }
 
   async function sweepKey(key: string, signal: AbortSignal): Promise<void> {

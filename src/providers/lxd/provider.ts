@@ -1,8 +1,9 @@
 import pMap from 'p-map';
 import { z } from 'zod';
 import type { LxdRecipe } from '../../api/clouds/lxd.js';
-import { ProviderError } from '../error.js';
+import { afterCreate, ProviderError } from '../error.js';
 import type { Candidate, Instance, InstanceRef, Launch, Needs, Provider } from '../provider.js';
+import { gone } from '../shared/batch.js';
 import { cached } from '../shared/cache.js';
 import { isOwned, keyedName, launchTags, type Scope, TAGS } from '../shared/ownership.js';
 import { Api, Operation, path, Refusal, type Transport, unless, unlessDuplicate } from './api.js';
@@ -37,11 +38,11 @@ export abstract class LxdProvider implements Provider {
     const api = this.api(signal);
     const ref = { id: keyedName(launch.key), key: launch.key };
     if (!(await settled(api, ref.id))) await this.#create(api, ref.id, launch).catch(unlessDuplicate);
-    const made = await settled(api, ref.id);
+    const made = await settled(api, ref.id).catch(afterCreate);
     if (!made) throw new ProviderError('unavailable', `${ref.id} was deleted as soon as it was made`);
     if (!this.#owns(made, ref.key)) throw new ProviderError('invalid', `${ref.id} belongs to another Cloud`);
-    if (hasNeverRun(made) && !made.config[START_ERROR]) await startFirst(api, ref.id);
-    return this.#look(ref, signal);
+    if (hasNeverRun(made) && !made.config[START_ERROR]) await startFirst(api, ref.id).catch(afterCreate);
+    return this.#look(ref, signal).catch(afterCreate);
   }
 
   observe(refs: InstanceRef[], signal: AbortSignal): Promise<Instance[]> {
@@ -81,6 +82,14 @@ export abstract class LxdProvider implements Provider {
     return new Api(this.options.transport, this.options.project, signal);
   }
 
+  protected async requireProject(signal: AbortSignal): Promise<void> {
+    const { project } = this.options;
+    const found = await this.api(signal)
+      .get(z.unknown(), path`/projects/${project}`)
+      .catch(unless(404));
+    if (!found) throw new ProviderError('invalid', `project "${project}" not found, or this client may not see it`);
+  }
+
   protected async zoneOf({ location }: LxdInstance, signal: AbortSignal): Promise<string | undefined> {
     const { server_clustered, server_name } = await this.server(signal);
     return server_clustered ? location : server_name;
@@ -107,7 +116,9 @@ export abstract class LxdProvider implements Provider {
       found = await find(api, id, { withState: true });
     }
     if (found && (this.#owns(found, key) || isOutOfReach(found))) return this.#describe(found, key, signal);
-    return { id, key, state: 'gone', message: 'LXD no longer has it', addresses: [] };
+    // To an identity that has lost its rights, LXD says that all is not found, the project included.
+    await this.requireProject(signal);
+    return gone({ id, key }, 'LXD no longer has it');
   }
 
   async #describe(found: LxdInstance, key: string, signal: AbortSignal): Promise<Instance> {

@@ -1,12 +1,11 @@
 import { X509Certificate } from 'node:crypto';
-import { z } from 'zod';
 import type { LxdSettings } from '../../api/clouds/lxd.js';
 import { ProviderError } from '../error.js';
 import type { ProviderContext } from '../factory.js';
 import type { Provider } from '../provider.js';
 import { cached, type Cached } from '../shared/cache.js';
 import { send } from '../shared/http.js';
-import { Api, path, Refusal, type Transport, unless } from './api.js';
+import { Api, Refusal, type Transport } from './api.js';
 import { LxdProvider } from './provider.js';
 import { Greeting } from './schemas.js';
 import { fingerprintOf, newPair, readTrust, shownCertificate, type Trust } from './trust.js';
@@ -44,12 +43,8 @@ class RemoteLxd extends LxdProvider {
 
   /** By its certificate, so that a server can move to another address, and another at this one is not taken for it. */
   async account(signal: AbortSignal): Promise<string> {
-    const { project } = this.options;
-    const found = await this.api(signal)
-      .get(z.unknown(), path`/projects/${project}`)
-      .catch(unless(404));
-    if (!found) throw new ProviderError('invalid', `project "${project}" not found`);
-    return `project ${project} of LXD ${(await this.connection(signal)).fingerprint.slice(0, 12)}`;
+    await this.requireProject(signal);
+    return `project ${this.options.project} of LXD ${(await this.connection(signal)).fingerprint.slice(0, 12)}`;
   }
 }
 

@@ -5,6 +5,8 @@ import { ProviderError } from '../error.js';
 
 /** Well above the unpaged list of a large MAAS or LXD. */
 const MAX_REPLY_BYTES = 256 * 2 ** 20;
+/** No call is made meanwhile, and a timer that is set for weeks fires at once. */
+const MAX_RETRY_AFTER_MS = 3_600_000;
 
 /** A provider's only way out: it reaches just the addresses that the operator's administrator allows. */
 export interface Dialer {
@@ -74,7 +76,7 @@ export function jsonOf(text: string): unknown {
 export function retryAfterOf({ headers }: Pick<Reply, 'headers'>): number | undefined {
   const value = String(headers['retry-after']);
   const ms = /^\d+$/.test(value) ? Number(value) * 1000 : Date.parse(value) - Date.now();
-  return ms > 0 ? ms : undefined;
+  return ms > 0 ? Math.min(ms, MAX_RETRY_AFTER_MS) : undefined;
 }
 
 async function readText(body: AsyncIterable<Buffer>): Promise<string> {
