@@ -74,6 +74,8 @@ function passOn(socket: Socket, leader: Endpoint): void {
   onward.on('timeout', () => socket.destroy());
   onward.on('error', () => socket.destroy());
   socket.on('close', () => onward.destroy());
+  // Nothing reads the caller's last bytes then, and a socket with unread bytes never closes by itself.
+  onward.on('close', () => socket.resume().destroySoon());
   onward.write(PASSED_ON);
   socket.pipe(onward).pipe(socket);
 }

@@ -6,6 +6,7 @@ import { Contacts } from '../../src/agent/contacts.js';
 import { openPort } from '../../src/gateway/port.js';
 import { firstLack } from '../../src/operator/crd-check.js';
 import type { BootConfig } from '../../src/protocol/link.js';
+import { eventually } from '../support/wait.js';
 
 test('a standby passes a connection on whole, and only once', async () => {
   const host = '127.0.0.1';
@@ -26,6 +27,19 @@ test('a standby passes a connection on whole, and only once', async () => {
   second.write('hello');
   await new Promise((resolve) => second.on('close', resolve));
   expect(dials).toHaveBeenCalledTimes(1);
+});
+
+test('a standby lets go of a connection that the leader has closed', async () => {
+  const host = '127.0.0.1';
+  const [standby, leader] = await Promise.all([0, 0].map((port) => openPort({ host, port }, () => {})));
+  onTestFinished(async () => void (await Promise.all([standby!.close(), leader!.close()])));
+  standby!.direct({ leader: { host, port: leader!.number } });
+  leader!.direct({ accept: (socket) => socket.resume().end('bye') });
+  const caller = connect({ host, port: standby!.number, allowHalfOpen: true }).on('error', () => {});
+  caller.write('hello');
+  expect(String(await once(caller, 'data'))).toBe('bye');
+  // Only a write shows that the other end is closed, and not merely done writing.
+  await eventually(() => (caller.write('more'), expect(caller.destroyed).toBe(true)));
 });
 
 test('an agent keeps the address that works until the announced one has worked', () => {
