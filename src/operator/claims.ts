@@ -36,12 +36,16 @@ export async function isRunning(client: Client, systemNamespace: string): Promis
   return Date.now() - Date.parse(lease?.spec.renewTime ?? '') < REMOVED_AFTER_MS;
 }
 
-/** Claims every namespace for an operator with no selector, unless a shard runs. Gives that shard, if one does. */
+/** Claims every namespace for an operator with no selector, unless another holder runs. Then it says what to do. */
 export async function claimAll(client: Client, self: string, installation: string): Promise<string | undefined> {
   const seen = await client.get(configMapKind, CLAIMS).catch(ignoring(404));
+  const whole = seen?.data[CLAIM_TO_ALL] ?? self;
+  if (whole !== self && (await isRunning(client, whole)))
+    return `the operator in ${whole} already serves every namespace; remove one, or give each a --namespace-selector`;
   const claims = claimsIn(seen);
   for (const shard of new Set(claims.map(([, holder]) => holder)))
-    if (shard !== self && (await isRunning(client, shard))) return shard;
+    if (shard !== self && (await isRunning(client, shard)))
+      return `the shard in ${shard} holds namespaces; give this operator a --namespace-selector too`;
   const releases = Object.fromEntries(claims.map(([key]) => [key, null]));
   await editClaims(client, seen, { ...releases, [CLAIM_TO_ALL]: self, [INSTALLATION_KEY]: installation });
   return undefined;

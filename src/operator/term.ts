@@ -99,9 +99,9 @@ async function awaitClaimToAll({ replica, client }: Term, installation: string, 
   const { systemNamespace, notify, log } = replica;
   while (!stop.aborted) {
     try {
-      const shard = await claimAll(client, systemNamespace, installation);
-      if (shard === undefined) return;
-      notify('NamespaceHeld', `the shard in ${shard} holds namespaces; give this operator a --namespace-selector too`);
+      const obstacle = await claimAll(client, systemNamespace, installation);
+      if (obstacle === undefined) return;
+      notify('NamespaceHeld', obstacle);
     } catch (error) {
       if (!isStale(error) && !stop.aborted) log.warn(`cannot check for shards: ${messageOf(error)}`);
     }

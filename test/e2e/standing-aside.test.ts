@@ -60,7 +60,7 @@ test('an operator stands aside, and says so, while the CRDs are older than it is
   expect((await page(health, '/readyz')).code).toBe(200);
 }, 240_000);
 
-test('a shard and an operator with no selector never serve together', async () => {
+test('an operator with no selector never serves beside a shard, or another like it', async () => {
   const model = await startModel({ cluster: own.cluster, cloud: false });
   await model.stopOperator();
   await model.patch('Namespace', model.namespace, { metadata: { labels: { shard: 'b' } } });
@@ -78,6 +78,10 @@ test('a shard and an operator with no selector never serve together', async () =
 
   const whole = await start(first);
   await whole.serving;
+  const twin = await start(second);
+  await says(`the operator in ${first} already serves every namespace`);
+  expect(await twin.metric('billet_machines{state="Running"}')).toBeUndefined();
+  await twin.stop();
   await start(second, 'shard=b');
   await says(`the operator in ${first} serves every namespace`);
   expect(model.operatorLog.join()).not.toContain('took a namespace');
