@@ -23,6 +23,11 @@ export function isPassingStep(object: KubeObject & { status: WithConditions }, s
   return (isStep(stored) || (stored?.state === 'Ready' && isDeleting(object))) && isStep(verdictOf(status.conditions));
 }
 
+/** Status has yet to show that the latest spec was seen. Whoever wrote it waits for that, and would give up. */
+export function awaitsAnswer({ metadata, status }: KubeObject & { status: { observedGeneration: number } }): boolean {
+  return status.observedGeneration !== metadata.generation;
+}
+
 /** While a model has more to write than the API server takes, progress goes ahead of news of progress. */
 export class Pacing {
   readonly #behindUntil = new Map<string, number>();
@@ -48,6 +53,10 @@ export class Pacing {
     }
     this.#putOffSince.delete(id);
     return undefined;
+  }
+
+  forget(queue: string, key: string): void {
+    this.#putOffSince.delete(`${queue} ${key}`);
   }
 
   #isBehind(namespace: string, now: number): boolean {

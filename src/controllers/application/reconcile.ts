@@ -10,7 +10,7 @@ import { unitFirewall } from '../firewall/status.js';
 import { recordTurn } from '../history.js';
 import { inParallel } from '../in-parallel.js';
 import { hasStaleHost, inheritsLatest } from '../machine/made.js';
-import { isPassingStep } from '../pacing.js';
+import { awaitsAnswer, isPassingStep } from '../pacing.js';
 import { condemnIfDeleted } from '../records/ownership.js';
 import { relationsOf } from '../relation/formed.js';
 import { sharedOf } from '../unit/data.js';
@@ -88,10 +88,11 @@ function removeStrayCommits({ resources }: World, key: string): Promise<void> {
   return inParallel(strays, (unit) => unitRecords.remove(unit));
 }
 
-function forget({ resources, leases, rollouts, grantedSecrets }: World, key: string): void {
+function forget({ resources, leases, rollouts, grantedSecrets, pacing }: World, key: string): void {
   // With its record still there, as in a restore, its units run on and one of them leads.
   if (!resources.applicationRecords.get(key)) leases.delete(key);
   rollouts.delete(key);
+  pacing.forget('application', key);
   grantedSecrets.useAll(key, []);
 }
 
@@ -183,7 +184,8 @@ async function writeStatus(
     paused: world.resources.isPaused('applications', key),
   };
   const status = deriveApplicationStatus(application, findings, timestamp(world.clock.now()));
-  const afterMs = world.pacing.putOff('application', key, isPassingStep(application, status));
+  const isPassing = !awaitsAnswer(application) && isPassingStep(application, status);
+  const afterMs = world.pacing.putOff('application', key, isPassing);
   if (afterMs !== undefined) return world.wake('application', key, { afterMs });
   await resources.applications.setStatus(application, status);
   recordTurn(world, applicationKind, application, status);

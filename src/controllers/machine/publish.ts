@@ -19,7 +19,7 @@ import { recordTurn } from '../history.js';
 import { inParallel } from '../in-parallel.js';
 import { destroyFailureOf } from '../instance/retire.js';
 import { isInstancePaused, type Situation, situationOf, sourceOf } from '../instance/situation.js';
-import { isPassingStep } from '../pacing.js';
+import { awaitsAnswer, isPassingStep } from '../pacing.js';
 import { via, waiting } from '../verdict.js';
 import type { World } from '../world.js';
 import { type Agent, agentOf, resolutionFor } from './agent.js';
@@ -94,6 +94,7 @@ export async function publishStatus(
 /** Nothing is lost if these statuses merge with the next. A lock that has been shown is always kept current. */
 function isOnlyProgress(machine: Machine | undefined, status: MachineStatus | undefined, updates: Update[]): boolean {
   if (!machine || !status || machine.status.lock) return false;
+  if (!isMade(machine) && awaitsAnswer(machine)) return false;
   const isQuiet = ({ unit, status }: Update): boolean =>
     unit.status.agent?.state !== 'Executing' && isPassingStep(unit, status);
   if (!updates.every(isQuiet)) return false;
