@@ -75,7 +75,7 @@ export async function settleAuthority(
   }
   const stored = read(secret);
   let next = stored;
-  if (inUse && inUse.certificate !== stored.certificate && stored.former.length === 0)
+  if (inUse && ![stored, ...stored.former].some(({ certificate }) => certificate === inUse.certificate))
     next = await succeed(inUse, stored, now);
   if (ROTATE_ANNOTATION in secret.metadata.annotations)
     next = await succeed(next, { ...(await create()), founder: next.founder }, now);

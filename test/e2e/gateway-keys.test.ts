@@ -2,7 +2,7 @@ import { X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
 import { connect } from 'node:tls';
 import { expect, test } from 'vitest';
-import { AUTHORITY_SECRET, ROTATE_ANNOTATION } from '../../src/gateway/authority.js';
+import { type Authority, AUTHORITY_SECRET, ROTATE_ANNOTATION, settleAuthority } from '../../src/gateway/authority.js';
 import { secretKind, secretText } from '../../src/kube/objects.js';
 import { flickers, newSystemNamespace, operatorFor, proveServed, startService } from '../support/installations.js';
 import { application, cloud } from '../support/manifests.js';
@@ -97,6 +97,20 @@ test("when the gateway's keys are lost each Machine says so, and its agent rejoi
   expect(model.pidOf(model.get('Machine', name).status.instance.id)).toBe(pid);
   expect(model.hooks('web/0')).toEqual(['install', 'config-changed', 'start', 'config-changed']);
 }, 240_000);
+
+test('a backup of a rotated CA keeps its installation, and is vouched for by the CA that stood in', async () => {
+  const { model, systemNamespace, secret, patchSecret } = await setUp();
+  const settle = (inUse?: Authority) => settleAuthority(model.client, systemNamespace, new Date(), inUse);
+  const first = await settle();
+  await patchSecret({ metadata: { annotations: { [ROTATE_ANNOTATION]: 'true' } } });
+  const { certificate } = await settle(first);
+  const backup = await secret();
+  await model.client.delete(secretKind, backup);
+  const standIn = await settle();
+  await patchSecret({ data: backup.data });
+  const former = [{ certificate: standIn.certificate }];
+  expect(await settle(standIn)).toMatchObject({ certificate, founder: first.certificate, former });
+});
 
 // The operator's clock is the one that is moved, since an agent's own reaches into OpenSSL.
 test.each([1, -1])('an agent whose clock is %d h off a fresh operator joins and leads (S17)', async (hours) => {
