@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
 import { pino } from 'pino';
 import { collectDefaultMetrics, Registry } from 'prom-client';
 import { AgentPrograms } from '../artifacts/agent-programs.js';
@@ -46,6 +47,8 @@ export interface OperatorFlags extends ConnectionOptions {
 }
 
 export async function operator(flags: OperatorFlags): Promise<void> {
+  // Given room, V8 lets its heap grow to four times what is live.
+  setFlagsFromString('--heap-growing-percent=30');
   const stop = stopSignal();
   const listen = parseAddress(flags.listen);
   let advertise = optionalAddress(flags.advertiseAddress);

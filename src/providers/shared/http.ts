@@ -3,8 +3,10 @@ import { type Dispatcher, request } from 'undici';
 import { z } from 'zod';
 import { ProviderError } from '../error.js';
 
-/** Well above the unpaged list of a large MAAS or LXD. */
-const MAX_REPLY_BYTES = 256 * 2 ** 20;
+/** For all large replies that are being read at once. Well above the unpaged list of a large MAAS or LXD. */
+const MAX_HELD_BYTES = 256 * 2 ** 20;
+/** A smaller reply is always read, so that one model's endpoint cannot shut out the clouds of the rest. */
+const LARGE_REPLY_BYTES = 2 * 2 ** 20;
 /** No call is made meanwhile, and a timer that is set for weeks fires at once. */
 const MAX_RETRY_AFTER_MS = 3_600_000;
 
@@ -79,12 +81,21 @@ export function retryAfterOf({ headers }: Pick<Reply, 'headers'>): number | unde
   return ms > 0 ? Math.min(ms, MAX_RETRY_AFTER_MS) : undefined;
 }
 
+let heldBytes = 0;
+
 async function readText(body: AsyncIterable<Buffer>): Promise<string> {
   const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of body) {
-    if ((size += chunk.length) > MAX_REPLY_BYTES) throw new Error(`the reply is over ${MAX_REPLY_BYTES >> 20} MiB`);
-    chunks.push(chunk);
+  let [size, held] = [0, 0];
+  try {
+    for await (const chunk of body) {
+      chunks.push(chunk);
+      if ((size += chunk.length) <= LARGE_REPLY_BYTES) continue;
+      heldBytes += size - held;
+      held = size;
+      if (heldBytes > MAX_HELD_BYTES) throw new Error(`the clouds' replies are over ${MAX_HELD_BYTES >> 20} MiB`);
+    }
+    return Buffer.concat(chunks).toString();
+  } finally {
+    heldBytes -= held;
   }
-  return Buffer.concat(chunks).toString();
 }
