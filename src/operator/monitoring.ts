@@ -33,8 +33,10 @@ async function openSite(address: Address): Promise<Map<string, Page>> {
   const site = new Map<string, Page>();
   const server = createServer(({ url = '' }, response) => {
     const page = site.get(url.split('?')[0] ?? '') ?? (() => ({ code: 404, text: 'not found\n' }));
-    void Promise.resolve<Awaited<ReturnType<Page>>>(page()).then(({ code, type = 'text/plain; charset=utf-8', text }) =>
-      response.writeHead(code, { 'content-type': type }).end(text),
+    void Promise.resolve<Awaited<ReturnType<Page>>>(page()).then(
+      ({ code, type = 'text/plain; charset=utf-8', text }) =>
+        response.writeHead(code, { 'content-type': type }).end(text),
+      ({ message }: Error) => response.writeHead(500).end(`${message}\n`),
     );
   });
   // A scraper that keeps its connection must not keep the process.

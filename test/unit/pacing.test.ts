@@ -30,8 +30,8 @@ test('a step is put off only in a model that is behind, and not for ever', () =>
   const pacing = new Pacing({ ...systemClock, elapsed: () => now }, (model) => (model === 'busy' ? backlog : 0));
   const isPutOff = (key: string, isPassing = true) => pacing.putOff('machine', key, isPassing) !== undefined;
   expect([isPutOff('busy/a'), isPutOff('busy/b', false), isPutOff('calm/a')]).toEqual([true, false, false]);
-  now = 30_000;
+  now = 20_000;
   expect([isPutOff('busy/a'), isPutOff('busy/b')]).toEqual([false, true]);
-  [now, backlog] = [31_000, 0];
+  [now, backlog] = [21_000, 0];
   expect(isPutOff('busy/b')).toBe(false);
 });
