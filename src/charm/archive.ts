@@ -7,6 +7,8 @@ import { checkTree, cleanPath, type TreeEntry } from './paths.js';
 export const MAX_ARCHIVE_BYTES = 1024 ** 3;
 const MAX_UNPACKED_BYTES = 4 * 1024 ** 3;
 const MAX_ENTRIES = 100_000;
+/** Names, links, comments and extra fields, all of which are held in memory. */
+const MAX_INDEX_BYTES = 16 * 1024 ** 2;
 const MAX_LINK_BYTES = 1024;
 
 const FILE_TYPE_BITS = 0o170000;
@@ -31,7 +33,7 @@ export async function withArchive<T>(file: string, use: (entries: ArchiveEntry[]
 async function readEntries(zip: yauzl.ZipFile): Promise<ArchiveEntry[]> {
   if (zip.entryCount > MAX_ENTRIES) throw new CharmError(`the archive has more than ${MAX_ENTRIES} entries`);
   const entries: ArchiveEntry[] = [];
-  let unpackedBytes = 0;
+  let [unpackedBytes, indexBytes] = [0, 0];
   for await (const entry of zip.eachEntry()) {
     const { fileName, uncompressedSize: size } = entry;
     unpackedBytes += size;
@@ -39,6 +41,11 @@ async function readEntries(zip: yauzl.ZipFile): Promise<ArchiveEntry[]> {
     const mode = entry.externalFileAttributes >>> 16;
     const type = fileName.endsWith('/') ? 'folder' : (mode & FILE_TYPE_BITS) === LINK_TYPE ? 'link' : 'file';
     if (type === 'link' && size > MAX_LINK_BYTES) throw new CharmError(`the link "${fileName}" is too long`);
+    indexBytes +=
+      entry.fileNameLength + entry.extraFieldLength + entry.fileCommentLength + (type === 'link' ? size : 0);
+    if (indexBytes > MAX_INDEX_BYTES) throw new CharmError("the archive's list of files is larger than 16 MiB");
+    // Each is an object many times its size, and none is needed any more.
+    entry.extraFields = [];
     const open = (): Promise<Readable> => zip.openReadStreamPromise(entry);
     const target = type === 'link' ? await text(await open()) : undefined;
     const path = cleanPath(fileName);

@@ -1,9 +1,9 @@
 import { parseAllDocuments, type Tags } from 'yaml';
 import type { z } from 'zod';
 import { CharmError } from './error.js';
+import { checkExpansion, checkSyntaxSize } from './yaml-limits.js';
 
 export const MAX_YAML_BYTES = 1024 * 1024;
-const MAX_ALIASES = 1000;
 
 /** Juju reads YAML 1.1, except that dates and `12:30` stay strings. */
 function jujuTags(tags: Tags): Tags {
@@ -11,11 +11,13 @@ function jujuTags(tags: Tags): Tags {
 }
 
 function onlyDocument(text: string): unknown {
+  checkSyntaxSize(text);
   // Published charms repeat keys, and Juju takes the last.
   const options = { version: '1.1' as const, customTags: jujuTags, intAsBigInt: true, uniqueKeys: false };
   const values = parseAllDocuments(text, { ...options, logLevel: 'error' }).map((document): unknown => {
     if (document.errors[0]) throw document.errors[0];
-    return document.toJS({ maxAliasCount: MAX_ALIASES }) as unknown;
+    checkExpansion(document.contents);
+    return document.toJS({ maxAliasCount: -1 }) as unknown;
   });
   const [value, ...others] = values.filter((each) => each !== null);
   if (others.length > 0) throw new Error('it holds more than one document');

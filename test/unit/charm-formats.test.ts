@@ -74,7 +74,7 @@ test.each([
   [{ 'metadata.yaml': 'summary: nameless' }, 'metadata.yaml: name: a charm needs a name'],
   [{ 'metadata.yaml': 'name: a\n  b: c' }, /metadata.yaml: .* at line 1/],
   [{ 'metadata.yaml': 'name: a\n---\nname: b' }, 'more than one document'],
-  [{ 'metadata.yaml': bomb }, 'alias count'],
+  [{ 'metadata.yaml': bomb }, 'with its aliases written out'],
   [{ 'metadata.yaml': `name: ${'x'.repeat(2 ** 20)}` }, 'larger than 1 MiB'],
   [{ 'config.yaml': 'options: {a: {type: list}}' }, 'config.yaml: options.a.type'],
   [{ 'config.yaml': 'options: {a: {type: int, default: x}}' }, 'the default of "a" must be an int'],

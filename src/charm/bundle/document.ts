@@ -1,6 +1,7 @@
 import { parseAllDocuments } from 'yaml';
 import { z } from 'zod';
 import { CharmError } from '../error.js';
+import { checkSyntaxSize } from '../yaml-limits.js';
 import { parseCharmYaml } from '../yaml.js';
 
 const MAX_UNITS = 10_000;
@@ -67,6 +68,11 @@ export type BundleDocument = z.infer<typeof BundleDocument>;
 export function parseDocuments(title: string, saved: string): BundleDocument[] {
   // The library does not take a CR alone for the end of a line.
   const text = saved.replace(/\r\n?/g, '\n');
+  try {
+    checkSyntaxSize(text);
+  } catch (cause) {
+    throw new CharmError(`${title}: ${(cause as Error).message}`, { cause });
+  }
   const starts = parseAllDocuments(text, { logLevel: 'silent' }).map(({ range }, index) => (index > 0 ? range[0] : 0));
   return starts.map((start, index) => {
     // Blank lines stand in for the earlier documents, so that an error names the line in the file.

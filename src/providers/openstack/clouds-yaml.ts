@@ -100,8 +100,15 @@ function entryIn(text: string, wanted: string | undefined): [string, unknown] {
   throw unusable(`set the Cloud's openstack.cloud to one of its entries: ${names.join(', ')}`);
 }
 
+/** The parser takes time by the square of a file's keys and aliases, on the thread that serves every model. */
+const MAX_BYTES = 64 * 1024;
+const MAX_ALIASES = 100;
+const ALIAS = /[\s,:[{]\*/g;
+
 /** Every scalar but null stays text, since a password or an id may look like a number. */
 function documentOf(text: string): unknown {
+  if (Buffer.byteLength(text) > MAX_BYTES) throw unusable('it is larger than 64 KiB; keep only the entry that is used');
+  if ((text.match(ALIAS)?.length ?? 0) > MAX_ALIASES) throw unusable(`it has more than ${MAX_ALIASES} aliases`);
   try {
     return parse(text, { schema: 'failsafe', customTags: ['null'], merge: true, logLevel: 'error' });
   } catch (error) {
