@@ -109,15 +109,15 @@ test('an upload can be restored in any order, is checked against its digest, and
   await model.gone('Charm', charm.metadata.name);
 });
 
-test('an upload that would pass the total cap is refused before any part is sent', async () => {
+test('an upload that would pass the cap of its model is refused before any part is sent', async () => {
   const model = await startModel(NO_AGENTS);
   const upload = { sha256: '0'.repeat(64), size: MAX_UPLOAD_BYTES };
-  await model.apply(charmFrom({ upload }, 'one'), charmFrom({ upload }, 'two'));
+  await model.apply(charmFrom({ upload }, 'one'), charmFrom({ upload: { ...upload, size: upload.size / 2 } }, 'two'));
   await expect(model.patch('Charm', 'one', { spec: { upload: { size: 1 } } })).rejects.toThrow(
     'upload cannot be changed',
   );
   const folder = charmFolder(model, {}, { blob: noise(100) });
-  await refuses(model.billet(['deploy', folder]), 'uploaded charms may take 512 MiB in the whole cluster');
+  await refuses(model.billet(['deploy', folder]), '512 MiB in the whole cluster, and 384 MiB in one model');
   expect([...(await parts(model)), ...model.names('Application')]).toEqual([]);
 
   await model.delete('Charm', 'two');

@@ -1,0 +1,22 @@
+import { expect, test } from 'vitest';
+import type { Charm } from '../../src/api/charm.js';
+import { Uploads } from '../../src/controllers/charm/uploads.js';
+import type { Client } from '../../src/kube/client.js';
+import { SkippingClock } from '../support/clock.js';
+
+/** Each is a model's name and a size in MiB. The last is the one that asks. */
+function isAdmitted(...sizes: [string, number][]) {
+  const charms = sizes.map(([namespace, size], uid) => ({
+    metadata: { namespace, uid },
+    spec: { upload: { size: size * 2 ** 20 } },
+    status: { observedGeneration: -1, conditions: [] },
+  })) as unknown as Charm[];
+  return new Uploads({} as Client, new SkippingClock()).admit(charms.at(-1)!, charms).state !== 'Stalled';
+}
+
+test('one model cannot take all the room for uploads, even with Charms written by hand', () => {
+  expect(isAdmitted(['a', 256], ['a', 128])).toBe(true);
+  expect(isAdmitted(['a', 256], ['a', 129])).toBe(false);
+  expect(isAdmitted(['a', 256], ['a', 256], ['a', 256], ['b', 128])).toBe(true);
+  expect(isAdmitted(['a', 256], ['b', 256], ['c', 1])).toBe(false);
+});
