@@ -6,6 +6,11 @@ export function printable(text: string): string {
   return /\p{Cc}/u.test(text) ? stripVTControlCharacters(text).replace(/\p{Cc}+/gu, ' ') : text;
 }
 
+/** JSON and YAML leave the C1 controls bare inside their quotes. Some terminals obey them, and kubectl refuses them. */
+export function escapeControls(serialised: string): string {
+  return serialised.replace(/[\x7f-\x9f]/g, (character) => `\\u00${character.charCodeAt(0).toString(16)}`);
+}
+
 /** Writes to stdout, and waits while its reader is behind. */
 export async function print(text: string, signal: AbortSignal): Promise<void> {
   if (!process.stdout.write(text)) await once(process.stdout, 'drain', { signal }).catch(() => {});
@@ -16,4 +21,9 @@ export function readerGone(): AbortSignal {
   const gone = new AbortController();
   process.stdout.on('error', () => gone.abort());
   return gone.signal;
+}
+
+/** A pipe gets the output as it was. A terminal gets no commands. */
+export function harmless(text: string, stream: NodeJS.WriteStream = process.stdout): string {
+  return stream.isTTY ? stripVTControlCharacters(text).replace(/(?![\n\t])\p{Cc}/gu, '') : text;
 }

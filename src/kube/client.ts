@@ -219,7 +219,7 @@ export class Client {
   async #exchange({ method, path, body, contentType }: Call, signal: AbortSignal | undefined): Promise<Exchange> {
     signal?.throwIfAborted();
     const headers = { accept: 'application/json', 'content-type': contentType ?? 'application/json' };
-    const payload = body === undefined ? undefined : JSON.stringify(body);
+    const payload = body === undefined ? undefined : encode(body, contentType);
     const request = await this.#connection.send({
       method,
       path,
@@ -295,4 +295,11 @@ function selectionPath(
   const all = { ...query, labelSelector: labels, fieldSelector: name && `metadata.name=${name}` };
   const set = Object.entries(all).filter((entry): entry is [string, string] => entry[1] !== undefined);
   return `${collectionPath(kind, namespace)}?${new URLSearchParams(set).toString()}`;
+}
+
+/** An apply is read as YAML, which refuses some characters that JSON leaves bare, and takes others for line breaks. */
+function encode(body: unknown, contentType: string | undefined): string {
+  const json = JSON.stringify(body);
+  const escape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return contentType?.endsWith('+yaml') ? json.replace(/[\x7f-\x9f\u2028\u2029\ufffe\uffff]/g, escape) : json;
 }

@@ -3,6 +3,7 @@ import { applicationKind } from '../../api/application.js';
 import { type Charm, charmKind, type CharmOption } from '../../api/charm.js';
 import type { Options } from '../../charm/config.js';
 import { type ModelFlags, type OpenModel, openModel } from '../open-model.js';
+import { escapeControls, harmless } from '../terminal.js';
 import { type Editable, editable, find, getApplication, updateApplication } from './model.js';
 import { causeOf, observed } from './observe.js';
 import { fromText, readPairs, readSettingsFile, type Settings, toSpecConfig } from './settings.js';
@@ -68,7 +69,7 @@ async function read(
   const value = settings.get(key)?.value ?? null;
   return print(
     format === undefined && (value === null || typeof value === 'string')
-      ? `${value ?? ''}\n`
+      ? harmless(`${value ?? ''}\n`)
       : serialize(value, format),
   );
 }
@@ -88,10 +89,10 @@ function describeTrust(trust: boolean | undefined): object {
 }
 
 function serialize(value: unknown, format: ConfigFlags['format'] = 'yaml'): string {
-  if (format === 'yaml') return stringify(value, { version: '1.1', lineWidth: 0 });
+  if (format === 'yaml') return escapeControls(stringify(value, { version: '1.1', lineWidth: 0 }));
   // JSON.stringify has no way to write all 64 bits of an int. Quotes inside a string are escaped, so none can match.
   const json = JSON.stringify(value, (_, each: unknown) => (typeof each === 'bigint' ? { digits: `${each}` } : each));
-  return `${json.replace(/\{"digits":"(-?\d+)"\}/g, '$1')}\n`;
+  return `${escapeControls(json).replace(/\{"digits":"(-?\d+)"\}/g, '$1')}\n`;
 }
 
 async function optionsOf(model: OpenModel, { spec }: Editable): Promise<{ charm: Charm; options: CharmOption[] }> {

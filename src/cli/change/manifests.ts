@@ -4,6 +4,7 @@ import { charmKind } from '../../api/charm.js';
 import { partKind } from '../../api/upload.js';
 import type { Kind, KubeObject } from '../../kube/objects.js';
 import { oneLine } from '../failure.js';
+import { escapeControls } from '../terminal.js';
 import type { ApplicationPlan } from './application-plan.js';
 import { charmName, partManifests } from './store-charm.js';
 import { print, say } from './terminal.js';
@@ -41,5 +42,5 @@ export async function printManifests(
 function printOne({ apiVersion, kind }: Kind<KubeObject>, manifest: object): Promise<void> {
   // kubectl reads YAML 1.1, in which a bare "yes" or "0o7" is no string.
   const options = { compat: 'yaml-1.1', lineWidth: 0, aliasDuplicateObjects: false };
-  return print(`---\n${stringify({ apiVersion, kind, ...manifest }, options)}`);
+  return print(`---\n${escapeControls(stringify({ apiVersion, kind, ...manifest }, options))}`);
 }

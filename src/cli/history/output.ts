@@ -1,14 +1,12 @@
 import { stringify } from 'yaml';
-import { print, readerGone } from '../terminal.js';
+import { escapeControls, print, readerGone } from '../terminal.js';
 
-/** JSON.stringify lets the C1 controls through, and some terminals obey them. */
 export function toJson(value: unknown): string {
-  const escape = (character: string): string => `\\u00${character.charCodeAt(0).toString(16)}`;
-  return `${JSON.stringify(value).replace(/[\x7f-\x9f]/g, escape)}\n`;
+  return `${escapeControls(JSON.stringify(value))}\n`;
 }
 
 export function printData(value: unknown, format: 'json' | 'yaml'): Promise<void> {
-  return print(format === 'json' ? toJson(value) : stringify(value, { lineWidth: 0 }), readerGone());
+  return print(format === 'json' ? toJson(value) : escapeControls(stringify(value, { lineWidth: 0 })), readerGone());
 }
 
 /** Such as `2027-01-02 10:15:00.123`. */

@@ -1,4 +1,3 @@
-import { stripVTControlCharacters } from 'node:util';
 import { stringify } from 'yaml';
 import { z } from 'zod';
 import { RESULT_KEY, type Task } from '../../api/task.js';
@@ -11,6 +10,7 @@ import { causeOf } from '../change/observe.js';
 import { print, say } from '../change/terminal.js';
 import { toJson, wallTime } from '../history/output.js';
 import type { OpenModel } from '../open-model.js';
+import { escapeControls, harmless } from '../terminal.js';
 
 export interface FormatFlags {
   format: 'plain' | 'json' | 'yaml';
@@ -64,7 +64,9 @@ export function taskDocument(report: Report, { utc }: FormatFlags): object {
 
 /** As YAML 1.1, so that its many readers take a result such as `yes` or `010` for the string that it is. */
 export function printDocument(document: object, format: FormatFlags['format']): Promise<void> {
-  return print(format === 'json' ? toJson(document) : harmless(stringify(document, { version: '1.1', lineWidth: 0 })));
+  return print(
+    format === 'json' ? toJson(document) : escapeControls(stringify(document, { version: '1.1', lineWidth: 0 })),
+  );
 }
 
 /** Results and stdout go to stdout; the log, stderr and any failure to stderr. */
@@ -84,9 +86,4 @@ function messageIn({ task, result }: Report): string | undefined {
 
 function logOf({ result }: Report, utc = false): string[] {
   return (result?.log ?? []).map(({ time, message }) => `${wallTime(time, utc).slice(0, 19)} ${message}`);
-}
-
-/** A pipe gets the output as it was. A terminal gets no commands. */
-function harmless(text: string, stream: NodeJS.WriteStream = process.stdout): string {
-  return stream.isTTY ? stripVTControlCharacters(text).replace(/(?![\n\t])\p{Cc}/gu, '') : text;
 }
