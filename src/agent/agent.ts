@@ -75,6 +75,7 @@ export class Agent {
       onClose: () => {
         this.#goal = undefined;
         for (const unit of this.#units.values()) unit.unlink();
+        board.onLinkClosed();
         this.tasks.onLinkClosed();
         this.#step();
       },

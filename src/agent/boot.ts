@@ -2,9 +2,9 @@ import { execFile } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { promisify } from 'node:util';
-import writeFileAtomic from 'write-file-atomic';
 import { killDaemons } from './kill-hook.js';
 import type { Layout } from './layout.js';
+import { saveFile } from './save-file.js';
 
 /** The machine's present boot, and how to end it. */
 export interface Boot {
@@ -42,7 +42,7 @@ export class SimulatedBoot implements Boot {
   async reboot(): Promise<void> {
     killDaemons(this.layout.units);
     const id = `${this.startId}+${randomUUID()}`;
-    await writeFileAtomic(this.layout.simulatedBoot, id);
+    saveFile(this.layout.simulatedBoot, id);
     this.id = id;
   }
 }

@@ -3,7 +3,6 @@ import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
 import type { IncomingMessage } from 'node:http';
 import https from 'node:https';
-import writeFileAtomic from 'write-file-atomic';
 import WebSocket from 'ws';
 import {
   type BootConfig,
@@ -14,6 +13,7 @@ import {
   MAX_MESSAGE_BYTES,
 } from '../protocol/link.js';
 import { Contacts } from './contacts.js';
+import { saveFile } from './save-file.js';
 
 const SILENCE_MS = 30_000;
 
@@ -25,10 +25,10 @@ export class GatewayClient {
 
   constructor(boot: BootConfig, keyFile: string, bootFile?: string) {
     // On disk before it is first sent: the operator accepts one key for an instance, once.
-    if (!existsSync(keyFile)) writeFileAtomic.sync(keyFile, randomBytes(32).toString('hex'), { mode: 0o600 });
+    if (!existsSync(keyFile)) saveFile(keyFile, randomBytes(32).toString('hex'), { mode: 0o600 });
     this.#boot = boot;
     this.contacts = new Contacts(boot, (next) => {
-      if (bootFile !== undefined) writeFileAtomic.sync(bootFile, JSON.stringify(next), { mode: 0o600 });
+      if (bootFile !== undefined) saveFile(bootFile, JSON.stringify(next), { mode: 0o600 });
     });
     this.#options = {
       servername: GATEWAY_SERVER_NAME,

@@ -1,9 +1,9 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import writeFileAtomic from 'write-file-atomic';
 import { JUJU_VERSION } from '../charm/juju-version.js';
 import type { Layout } from './layout.js';
 import { quote } from './tools/script.js';
+import { saveFile } from './save-file.js';
 
 const ARCHITECTURES: Record<string, string> = { x64: 'amd64', ppc64: 'ppc64el' };
 
@@ -23,5 +23,5 @@ export async function installJujud({ root }: Layout, machineId: string): Promise
 
 async function install(folder: string, name: string, code: string): Promise<void> {
   await mkdir(folder, { recursive: true });
-  await writeFileAtomic(join(folder, name), `#!/bin/sh\n${code}\n`, { mode: 0o755, fsync: false });
+  saveFile(join(folder, name), `#!/bin/sh\n${code}\n`, { mode: 0o755, flush: false });
 }

@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import writeFileAtomic from 'write-file-atomic';
 import { Bag } from '../protocol/data.js';
+import { saveFile } from './save-file.js';
 
 /**
  * The last bag that a unit was told of each remote unit and application, a file each. They are read when the board
@@ -13,7 +13,7 @@ export class ToldBags {
   write(relation: number, owner: string, bag: Bag): void {
     mkdirSync(join(this.folder, String(relation)), { recursive: true, mode: 0o700 });
     // Only a copy, and not worth a wait for the disk in every hook.
-    writeFileAtomic.sync(this.#file(relation, owner), JSON.stringify(bag), { mode: 0o600, fsync: false });
+    saveFile(this.#file(relation, owner), JSON.stringify(bag), { mode: 0o600, flush: false });
   }
 
   read(relation: number, owner: string): Bag | undefined {

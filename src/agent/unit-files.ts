@@ -1,11 +1,11 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import writeFileAtomic from 'write-file-atomic';
 import { z } from 'zod';
 import { unpackCharm } from '../charm/unpack.js';
 import type { Layout } from './layout.js';
 import { UnitState } from './unit-state.js';
+import { saveFile } from './save-file.js';
 
 const DISCARDED = 'discarded-';
 
@@ -26,14 +26,14 @@ export class UnitFiles {
     const paths = this.layout.unit(state.name);
     mkdirSync(paths.charm, { recursive: true });
     // It holds the config, which often holds passwords.
-    writeFileAtomic.sync(paths.state, JSON.stringify(state), { mode: 0o600 });
+    saveFile(paths.state, JSON.stringify(state), { mode: 0o600 });
   }
 
   unpack(name: string, archive: string): Promise<void> {
     const { charm, inventory } = this.layout.unit(name);
     return unpackCharm(archive, charm, {
       read: () => (existsSync(inventory) ? z.array(z.string()).parse(JSON.parse(readFileSync(inventory, 'utf8'))) : []),
-      write: (paths) => writeFileAtomic.sync(inventory, JSON.stringify(paths)),
+      write: (paths) => saveFile(inventory, JSON.stringify(paths)),
     });
   }
 

@@ -24,6 +24,7 @@ import type { UnitState } from './unit-state.js';
 
 const FIRST_RETRY_MS = 5000;
 const MAX_RETRY_MS = 300_000;
+const SAVE_RETRY_MS = 1000;
 
 /** What to do with the lock. A quiet hook is routine, and is not shown unless it gets in the way. */
 export interface Work {
@@ -47,6 +48,8 @@ export class Unit {
   #retryAt = performance.now() + FIRST_RETRY_MS;
   #retryAskedFor = false;
   #lastUpdateStatus = performance.now();
+  /** Set while the disk holds an older state. */
+  #unsaved: { message: string; retryAt: number } | undefined;
   readonly #lease: Lease;
   readonly #courier: Courier;
   readonly #toldBags: ToldBags;
@@ -100,11 +103,13 @@ export class Unit {
     this.#become({ ...this.#state, rebootFrom: undefined });
   }
 
-  /** Starts what needs no lock: downloading the charm, and sending the last commit. */
+  /** Starts what needs no lock: saving again, downloading the charm, and sending the last commit. */
   runErrands(): void {
+    if (this.#unsaved && performance.now() >= this.#unsaved.retryAt) this.#become(this.#state, true);
     const { release, paused, sequence } = this.#state;
     if (!this.#linked) return;
-    if (sequence > this.#storedSequence) this.#courier.offer(latestCommit(this.#state));
+    // After a crash the hook would run again from what is on disk, and its writes would count twice.
+    if (sequence > this.#storedSequence && !this.#unsaved) this.#courier.offer(latestCommit(this.#state));
     if (release && !paused && needsFiles(this.#state))
       this.host.archives.fetch(release.archiveSha256, () => this.machine.onChange());
   }
@@ -126,6 +131,7 @@ export class Unit {
 
   /** When, later than `after`, the passing of time alone may next give it a hook to run. */
   nextTimer(after: number): number {
+    if (this.#unsaved) return this.#unsaved.retryAt;
     if (this.#state.failure) return this.#retryAt;
     const [now, world] = [performance.now(), this.#surroundings()];
     const secretTimes = secretHooks(this.#state, world).map(({ due }) => now + due - world.now);
@@ -145,7 +151,9 @@ export class Unit {
       configHash,
       workload,
       version,
-      failure: failure && { hook: hookName(failure.event), message: failure.message },
+      failure: failure
+        ? { hook: hookName(failure.event), message: failure.message }
+        : this.#unsaved && { hook: '', message: this.#unsaved.message },
       fetchError: fetchError?.slice(0, MAX_TEXT_LENGTH),
       settledRelations: settledRelations(this.#state, world),
       resigned: dying && this.#runner.context?.term === undefined && (led?.sequence ?? 0) <= world.storedSequence,
@@ -159,6 +167,7 @@ export class Unit {
   #phase(fetching: boolean, world: Surroundings): UnitReport['phase'] {
     const state = this.#state;
     if (isTornDown(state) && state.sequence <= world.storedSequence) return 'dead';
+    if (this.#unsaved) return 'busy';
     if (!state.release) return 'new';
     if (fetching) return 'fetching';
     return isSettled(state, world) ? 'settled' : 'busy';
@@ -243,12 +252,19 @@ export class Unit {
     const before = this.#state;
     const state = (this.#state = this.#runner.context ? next : upkeep(next, this.#surroundings()));
     if (!state.failure) this.#retryAskedFor = false;
+    if (state.admitted && (mustSave || !isDeepStrictEqual(state, before))) this.#save(before);
+  }
+
+  #save(before: UnitState): void {
+    const state = this.#state;
     try {
-      if (state.admitted && (mustSave || !isDeepStrictEqual(state, before))) this.host.files.save(state);
+      this.host.files.save(state);
+      this.#unsaved = undefined;
       for (const id of Object.keys(before.relations)) if (!state.relations[id]) this.#toldBags.forget(id);
     } catch (error) {
-      // The next hook tries again before it starts, and fails with this cause.
-      this.#log('ERROR', `cannot save the unit's state: ${(error as Error).message}`);
+      const message = `cannot save the unit's state: ${(error as Error).message}`.slice(0, MAX_TEXT_LENGTH);
+      if (message !== this.#unsaved?.message) this.#log('ERROR', message);
+      this.#unsaved = { message, retryAt: performance.now() + SAVE_RETRY_MS };
     }
   }
 

@@ -4,7 +4,15 @@ import { pipeline } from 'node:stream/promises';
 import { WebSocketServer } from 'ws';
 import { z } from 'zod';
 import type { AgentId, Links } from '../links/links.js';
-import { CHARMS_PATH, JOIN_TOKEN_HEADER, LINK_PATH, MACHINE_HEADER, MAX_MESSAGE_BYTES } from '../protocol/link.js';
+import {
+  CHARMS_PATH,
+  JOIN_TOKEN_HEADER,
+  LINK_PATH,
+  MACHINE_HEADER,
+  MAX_AGENT_MESSAGE_BYTES,
+} from '../protocol/link.js';
+import { Downloads } from './downloads.js';
+import { markLoggedIn } from './lobby.js';
 import { Refusal, type Route } from './server.js';
 
 export interface AgentGate {
@@ -25,12 +33,14 @@ export async function callingAgent(gate: Pick<AgentGate, 'identify'>, request: I
   const key = headers?.authorization.slice('Bearer '.length) ?? '';
   const agent = headers && (await gate.identify(headers[MACHINE_HEADER], key, headers[JOIN_TOKEN_HEADER]));
   if (!agent) throw new Refusal(401);
+  markLoggedIn(request);
   return agent;
 }
 
 /** What agents call: the link, and charm downloads. A caller is only ever the machine whose key it has. */
 export function agentRoutes(gate: AgentGate, links: Links): Route[] {
-  const sockets = new WebSocketServer({ noServer: true, clientTracking: false, maxPayload: MAX_MESSAGE_BYTES });
+  const sockets = new WebSocketServer({ noServer: true, clientTracking: false, maxPayload: MAX_AGENT_MESSAGE_BYTES });
+  const downloads = new Downloads();
 
   const link: Route = {
     matches: (path) => path === LINK_PATH,
@@ -42,7 +52,9 @@ export function agentRoutes(gate: AgentGate, links: Links): Route[] {
   const charms: Route = {
     matches: (path) => path.startsWith(CHARMS_PATH),
     async request(request, response) {
-      const path = gate.archiveFor(await callingAgent(gate, request), request.url?.slice(CHARMS_PATH.length) ?? '');
+      const agent = await callingAgent(gate, request);
+      downloads.count(agent.machine, response);
+      const path = gate.archiveFor(agent, request.url?.slice(CHARMS_PATH.length) ?? '');
       if (path === undefined) throw new Refusal(404);
       const file = await open(path);
       await pipeline(file.createReadStream(), response.writeHead(200, { 'content-type': 'application/zip' }));

@@ -6,7 +6,9 @@ import { type AgentPrograms, architecture } from '../artifacts/agent-programs.js
 import { BOOT_FAILURE_PATH, INSTALL_PATH, PROGRAMS_PATH } from '../protocol/build.js';
 import { JOIN_TOKEN_HEADER, MACHINE_HEADER } from '../protocol/link.js';
 import { type AgentGate, callingAgent } from './agent-routes.js';
+import { Downloads } from './downloads.js';
 import { installScript } from './install-script.js';
+import { markLoggedIn } from './lobby.js';
 import { Refusal, type Route } from './server.js';
 
 const MAX_FAILURE_BYTES = 16 * 1024;
@@ -24,10 +26,12 @@ const Headers = z.object({ [MACHINE_HEADER]: z.string(), [JOIN_TOKEN_HEADER]: z.
 
 /** What the boot script calls, with its join token. An agent that upgrades itself fetches programs too. */
 export function bootRoutes(gate: BootGate, programs: AgentPrograms): Route[] {
+  const downloads = new Downloads();
   function caller(request: IncomingMessage): Booting {
     const headers = Headers.safeParse(request.headers).data;
     const booting = headers && gate.booting(headers[MACHINE_HEADER], headers[JOIN_TOKEN_HEADER]);
     if (!booting) throw new Refusal(401, 'no Machine waits for this instance');
+    markLoggedIn(request);
     return booting;
   }
 
@@ -47,6 +51,7 @@ export function bootRoutes(gate: BootGate, programs: AgentPrograms): Route[] {
     async request(request, response) {
       if (request.headers.authorization === undefined) caller(request);
       else await callingAgent(gate, request);
+      downloads.count(String(request.headers[MACHINE_HEADER]), response);
       const packed = await programs.packed(request.url?.slice(PROGRAMS_PATH.length) ?? '');
       if (!packed) throw new Refusal(404, 'the operator has been upgraded, and no longer has this program');
       await send(response, packed);

@@ -4,6 +4,7 @@ import { unitId } from '../model/goal.js';
 import { credentialOf, type Right, WATCH_RIGHTS } from './access.js';
 import { type JournalRequest, JournalStream } from './journal-stream.js';
 import { jsonLine, LineStream } from './line-stream.js';
+import { markLoggedIn } from './lobby.js';
 import { JournalQuery, type ModelInfo, MODELS_PATH } from './paths.js';
 import { Refusal, type Route } from './server.js';
 import type { Services } from './services.js';
@@ -85,6 +86,7 @@ async function serve(services: Services, request: IncomingMessage, response: Ser
     return user;
   };
   const user = await check();
+  markLoggedIn(request);
   const prepared = await endpoint.prepare({ services, ...call });
   if (typeof prepared !== 'function')
     return void response.writeHead(200, { 'content-type': 'application/json' }).end(jsonLine(prepared));

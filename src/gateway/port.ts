@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
+import { Lobby } from './lobby.js';
 
 /** Goes ahead of a connection that is passed on. TLS never starts with it. */
 const PASSED_ON = Buffer.of(0);
@@ -16,6 +17,8 @@ export type Destination = { accept: (socket: Socket) => void } | { leader: Endpo
 
 export interface Port {
   number: number;
+  /** Every connection starts here. One that is passed on goes to the leader's. */
+  lobby: Lobby;
   /** Cuts every connection that went to the last destination. */
   direct(destination: Destination): void;
   close(): Promise<void>;
@@ -25,7 +28,11 @@ export interface Port {
  * The gateway's TCP port. A standby passes on the bytes as they are, so TLS and client certificates reach the leader
  * whole. What has been passed on once is never passed on again, so replicas that disagree cannot make a loop.
  */
-export async function openPort(listen: Endpoint, onError: (error: unknown) => void): Promise<Port> {
+export async function openPort(
+  listen: Endpoint,
+  onError: (error: unknown) => void,
+  lobby = new Lobby(),
+): Promise<Port> {
   const sockets = new Set<Socket>();
   let destination: Destination;
   const direct = (next: Destination): void => {
@@ -34,6 +41,7 @@ export async function openPort(listen: Endpoint, onError: (error: unknown) => vo
   };
   const server = createServer({ noDelay: true, keepAlive: true, keepAliveInitialDelay: KEEP_ALIVE_MS }, (socket) => {
     sockets.add(socket);
+    lobby.enter(socket);
     const silence = setTimeout(() => socket.destroy(), PATIENCE_MS);
     socket.on('error', () => socket.destroy());
     socket.on('close', () => {
@@ -42,13 +50,14 @@ export async function openPort(listen: Endpoint, onError: (error: unknown) => vo
     });
     socket.once('readable', () => {
       clearTimeout(silence);
-      dispatch(socket, destination);
+      dispatch(socket, destination, lobby);
     });
   });
   await once(server.listen({ ...listen, backlog: 4096 }), 'listening');
   server.on('error', onError);
   return {
     number: (server.address() as AddressInfo).port,
+    lobby,
     direct,
     async close() {
       const closed = once(server.close(), 'close');
@@ -58,19 +67,23 @@ export async function openPort(listen: Endpoint, onError: (error: unknown) => vo
   };
 }
 
-function dispatch(socket: Socket, destination: Destination): void {
+function dispatch(socket: Socket, destination: Destination, lobby: Lobby): void {
   const first = socket.read(1) as Buffer | null;
   if (!first || !destination) return void socket.destroy();
   const wasPassedOn = first.equals(PASSED_ON);
   if (!wasPassedOn) socket.unshift(first);
   if ('accept' in destination) destination.accept(socket);
   else if (wasPassedOn) socket.destroy();
-  else passOn(socket, destination.leader);
+  else passOn(socket, destination.leader, lobby);
 }
 
-function passOn(socket: Socket, leader: Endpoint): void {
+function passOn(socket: Socket, leader: Endpoint, lobby: Lobby): void {
   const onward = connect({ ...leader, noDelay: true, timeout: PATIENCE_MS });
-  onward.on('connect', () => onward.setTimeout(0));
+  onward.on('connect', () => {
+    onward.setTimeout(0);
+    lobby.leave(socket);
+  });
+  onward.on('close', () => socket.destroySoon());
   onward.on('timeout', () => socket.destroy());
   onward.on('error', () => socket.destroy());
   socket.on('close', () => onward.destroy());

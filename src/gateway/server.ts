@@ -7,6 +7,7 @@ import { whenAborted } from '../kube/scope.js';
 import { GATEWAY_SERVER_NAME } from '../protocol/link.js';
 import type { Authority } from './authority.js';
 import { issueServerCertificate, SERVER_MS } from './certificates.js';
+import type { Lobby } from './lobby.js';
 
 /** Often, so that a certificate issued under a wrong clock does not stay. */
 const MAX_RENEWAL_MS = 86_400_000;
@@ -32,6 +33,7 @@ export interface GatewayOptions {
   /** Other names under which clients reach it. */
   hosts: string[];
   authority: Authority;
+  lobby: Lobby;
   certificateMs?: number | undefined;
   clock: Clock;
   stop: AbortSignal;
@@ -49,7 +51,7 @@ export interface Gateway {
 
 /** The TLS server behind the operator's one port. */
 export async function createGateway(options: GatewayOptions): Promise<Gateway> {
-  const { hosts, authority, certificateMs = SERVER_MS, clock, stop, onError } = options;
+  const { hosts, authority, lobby, certificateMs = SERVER_MS, clock, stop, onError } = options;
   const issue = async (): Promise<{ cert: string; key: string }> => {
     const names = [GATEWAY_SERVER_NAME, ...hosts];
     const { certificate, key } = await issueServerCertificate(authority, names, clock.now(), certificateMs);
@@ -82,6 +84,7 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
     'secureConnection',
     (socket: TLSSocket) => socket.authorized && certified.add(socket.on('close', () => certified.delete(socket))),
   );
+  server.on('secureConnection', (socket) => lobby.awaitLogin(socket));
   server.on('request', (request: IncomingMessage, response: ServerResponse) => {
     routeFor(request)
       .then((route) => route?.request?.(request, response) ?? notFound())

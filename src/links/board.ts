@@ -1,8 +1,10 @@
 import type { BoardEntry, BoardUpdate } from '../protocol/board.js';
 
+const PIECE_LENGTH = 1024 * 1024;
+
 export interface Reader {
-  /** `update` is a `BoardUpdate` as JSON, made once for all readers. */
-  post(update: string): void;
+  /** `update` is a `BoardUpdate` as JSON, made once for all readers; or makes a piece of a large topic. */
+  post(update: string | (() => string)): void;
 }
 
 interface Topic {
@@ -23,7 +25,8 @@ export class Board {
       this.#topics.set(name, (topic = { entries, readers: new Set(), load }));
     }
     topic.readers.add(reader);
-    reader.post(encode(name, true, [...topic.entries]));
+    const pieces = inPieces(topic.entries);
+    for (const piece of pieces) reader.post(() => encode(name, { whole: true, more: piece !== pieces.at(-1) }, piece));
   }
 
   unsubscribe(reader: Reader, name: string): void {
@@ -38,7 +41,7 @@ export class Board {
     if (!topic || topic.entries.get(key) === json) return;
     if (json === undefined) topic.entries.delete(key);
     else topic.entries.set(key, json);
-    const update = encode(name, false, [[key, json ?? 'null']]);
+    const update = encode(name, { whole: false }, [[key, json ?? 'null']]);
     for (const reader of topic.readers) reader.post(update);
   }
 
@@ -52,7 +55,23 @@ export class Board {
   }
 }
 
-function encode(topic: string, whole: BoardUpdate['whole'], entries: [string, string][]): string {
+/** All the bags of a large application would not fit in one message. */
+function inPieces(entries: Map<string, string>): [string, string][][] {
+  const pieces: [string, string][][] = [[]];
+  let length = 0;
+  for (const entry of entries) {
+    if (length > PIECE_LENGTH) [pieces[pieces.length], length] = [[], 0];
+    pieces.at(-1)?.push(entry);
+    length += entry[1].length;
+  }
+  return pieces;
+}
+
+function encode(
+  topic: string,
+  { whole, more }: Pick<BoardUpdate, 'whole' | 'more'>,
+  entries: [string, string][],
+): string {
   const pairs = entries.map(([key, json]) => `[${JSON.stringify(key)},${json}]`);
-  return `{"topic":${JSON.stringify(topic)},"whole":${whole},"entries":[${pairs.join(',')}]}`;
+  return `{"topic":${JSON.stringify(topic)},"whole":${whole},${more ? '"more":true,' : ''}"entries":[${pairs.join(',')}]}`;
 }

@@ -1,10 +1,10 @@
-import type { WebSocket } from 'ws';
 import type { BoardEntry } from '../protocol/board.js';
 import type { Upgrade } from '../protocol/build.js';
 import type { Goal } from '../protocol/goal.js';
-import { type Contact, MAX_MESSAGE_BYTES } from '../protocol/link.js';
+import type { Contact } from '../protocol/link.js';
 import type { ReplyMessage, RequestMessage } from '../protocol/requests.js';
 import type { Board, Reader } from './board.js';
+import type { Outbox } from './outbox.js';
 
 const MAX_OPEN_REQUESTS = 256;
 
@@ -25,13 +25,12 @@ export class Downlink implements Reader {
   #openRequests = 0;
 
   constructor(
-    private readonly socket: WebSocket,
+    private readonly outbox: Outbox,
     private readonly board: Board,
-    private readonly term: AbortSignal,
   ) {}
 
   announce(contact: Contact): void {
-    this.#send(JSON.stringify({ type: 'contact', contact }));
+    this.outbox.send(JSON.stringify({ type: 'contact', contact }));
   }
 
   /** Sends the goal, after the topics that are new in it, unless this very goal has been sent. */
@@ -40,20 +39,22 @@ export class Downlink implements Reader {
     if (json === this.#sentGoal) return;
     this.#sentGoal = json;
     for (const [name, load] of topics) if (!this.#topics.has(name)) this.board.subscribe(this, name, load);
-    this.#send(`{"type":"goal","serial":${++this.serial},"goal":${json}}`);
+    this.outbox.send(`{"type":"goal","serial":${++this.serial},"goal":${json}}`);
     this.#keepTopics(new Set(topics.keys()));
   }
 
   offer(upgrade: Upgrade): void {
     this.offered = upgrade.id;
-    this.#send(JSON.stringify({ type: 'upgrade', upgrade }));
+    this.outbox.send(JSON.stringify({ type: 'upgrade', upgrade }));
   }
 
-  post(update: string): void {
-    this.#send(`{"type":"board","serial":${++this.serial},"update":${update}}`);
+  post(update: string | (() => string)): void {
+    const head = `{"type":"board","serial":${++this.serial},"update":`;
+    this.outbox.send(typeof update === 'string' ? `${head}${update}}` : () => `${head}${update()}}`);
   }
 
-  async reply({ id }: RequestMessage, answer: () => Promise<unknown>): Promise<void> {
+  /** Gives the length of the reply. */
+  async reply({ id }: RequestMessage, answer: () => Promise<unknown>): Promise<number> {
     const message: ReplyMessage = { type: 'reply', id };
     try {
       if (++this.#openRequests > MAX_OPEN_REQUESTS) throw new Error('too many requests at once');
@@ -62,7 +63,9 @@ export class Downlink implements Reader {
       message.error = (error as Error).message;
     }
     this.#openRequests--;
-    this.#send(JSON.stringify(message));
+    const json = JSON.stringify(message);
+    this.outbox.send(json);
+    return json.length;
   }
 
   close(): void {
@@ -72,12 +75,5 @@ export class Downlink implements Reader {
   #keepTopics(kept: Set<string>): void {
     for (const name of this.#topics) if (!kept.has(name)) this.board.unsubscribe(this, name);
     this.#topics = kept;
-  }
-
-  #send(message: string): void {
-    if (this.term.aborted) return;
-    // An agent that does not read must not make messages pile up here. It gets the latest when it dials again.
-    if (this.socket.bufferedAmount > 2 * MAX_MESSAGE_BYTES) this.socket.terminate();
-    else this.socket.send(message);
   }
 }

@@ -4,13 +4,15 @@ import { type Installed, TRIAL_SECONDS, type Upgrade } from '../protocol/build.j
 import type { Page, Question } from '../protocol/history.js';
 import { type Contact, MISSED_PINGS, PING_MS } from '../protocol/link.js';
 import type { LxdAnswer, LxdCall } from '../protocol/lxd.js';
-import { ToOperator } from '../protocol/messages.js';
+import type { ToOperator } from '../protocol/messages.js';
 import type { Report } from '../protocol/report.js';
 import type { Request } from '../protocol/requests.js';
 import { Board } from './board.js';
 import { type Briefing, Downlink } from './downlink.js';
 import { LxdCalls, NOT_CONNECTED } from './lxd-calls.js';
+import { Outbox } from './outbox.js';
 import { Questions, Unanswered } from './questions.js';
+import { Allowance, countValues, readMessage } from './uplink.js';
 
 /** An agent whose link closed has this long to come back before it counts as down. */
 const RECONNECT_GRACE_MS = 8000;
@@ -58,6 +60,8 @@ interface Entry {
   socket?: WebSocket | undefined;
   questions?: Questions;
   lxd?: LxdCalls;
+  /** It outlives a link, so that dialling again gains nothing. */
+  allowance: Allowance;
   connected: boolean;
   missedPings: number;
   graceUntil: number;
@@ -120,7 +124,7 @@ export class Links {
     const replaced = entry.socket;
     const questions = new Questions(socket, this.timers);
     const lxd = new LxdCalls(socket);
-    const downlink = new Downlink(socket, this.board, this.term);
+    const downlink = new Downlink(new Outbox(socket, this.term), this.board);
     downlink.announce(this.contact);
     // A report that came over the link being replaced says nothing of what this one has carried.
     if (entry.report) entry.report = { ...entry.report, serial: -1 };
@@ -132,29 +136,15 @@ export class Links {
     socket.on('close', () => [questions, lxd, downlink].forEach((each) => each.close()));
     socket.on('message', (data: Buffer) => {
       if (entry.socket !== socket) return;
+      const values = countValues(data);
+      this.#charge(entry, data.length, values);
       try {
-        const message = ToOperator.parse(JSON.parse(data.toString()));
-        if (message.type === 'answer') return questions.take(message, data.length);
-        if (message.type === 'lxd') return lxd.take(message);
-        if (message.type === 'request') return void downlink.reply(message, () => this.#answer(agent, message.request));
-        if (message.type === 'installed') {
-          Object.assign(entry, { installed: message.installed, isIntroduced: true });
-          return this.#emit({ machine, type: 'introduced' });
-        }
-        entry.report = message.report;
-      } catch {
-        return this.#close(
-          machine,
-          entry,
-          socket,
-          RECONNECT_GRACE_MS,
-          new Error('the agent sent an unreadable message'),
-        );
+        this.#take(agent, entry, readMessage(data, values), data.length);
+      } catch (error) {
+        this.#close(machine, entry, socket, RECONNECT_GRACE_MS, error as Error);
       }
-      const type = entry.connected ? 'reported' : 'connected';
-      Object.assign(entry, { connected: true, missedPings: 0, reportedAt: this.timers.elapsed() });
-      this.#emit({ machine, type });
     });
+    this.#charge(entry, 0);
     this.#emit({ machine, type: 'opened' });
   }
 
@@ -209,12 +199,55 @@ export class Links {
     socket?.terminate();
   }
 
+  #take(agent: AgentId, entry: Entry, message: ToOperator, bytes: number): void {
+    const { machine } = agent;
+    entry.missedPings = 0;
+    switch (message.type) {
+      case 'answer':
+        return entry.questions?.take(message, bytes);
+      case 'lxd':
+        return entry.lxd?.take(message);
+      case 'request':
+        return void entry.downlink
+          ?.reply(message, () => this.#answer(agent, message.request))
+          .then((length) => this.#charge(entry, length));
+      case 'installed':
+        Object.assign(entry, { installed: message.installed, isIntroduced: true });
+        return this.#emit({ machine, type: 'introduced' });
+      case 'report': {
+        const type = entry.connected ? 'reported' : 'connected';
+        Object.assign(entry, { report: message.report, connected: true, reportedAt: this.timers.elapsed() });
+        return this.#emit({ machine, type });
+      }
+    }
+  }
+
+  /** An agent that has used up its allowance is not read for a while, so its flood waits on its own machine. */
+  #charge({ allowance, socket }: Entry, bytes: number, values?: number): void {
+    allowance.spend(this.timers.elapsed(), bytes, values);
+    if (!socket || socket.isPaused || allowance.restMs(this.timers.elapsed()) === 0) return;
+    const rest = (): void => {
+      const restMs = allowance.restMs(this.timers.elapsed());
+      if (restMs > 0 && socket.readyState === socket.OPEN) this.timers.after(restMs, rest);
+      else socket.resume();
+    };
+    socket.pause();
+    rest();
+  }
+
   #entryFor({ machine, instanceKey }: AgentId): Entry {
     const existing = this.#entries.get(machine);
     if (existing?.instanceKey === instanceKey) return existing;
     this.forget(machine);
     const graceUntil = Math.max(this.timers.elapsed() + RECONNECT_GRACE_MS, this.#startupGraceUntil);
-    const entry = { instanceKey, connected: false, missedPings: 0, graceUntil, reportedAt: 0 };
+    const entry = {
+      instanceKey,
+      connected: false,
+      missedPings: 0,
+      graceUntil,
+      reportedAt: 0,
+      allowance: new Allowance(),
+    };
     this.#entries.set(machine, entry);
     return entry;
   }

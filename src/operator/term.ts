@@ -79,7 +79,15 @@ export async function serveTerm(replica: Replica, port: Port, leading: AbortSign
 async function startGateway(replica: Replica, authority: Authority, port: Port, stop: AbortSignal): Promise<Gateway> {
   const { listen, advertise = listen, certificateMs, clock, log } = replica;
   const onError = (error: unknown): void => log.error({ err: error }, 'gateway error');
-  const gateway = await createGateway({ hosts: [advertise.host], authority, certificateMs, clock, stop, onError });
+  const gateway = await createGateway({
+    hosts: [advertise.host],
+    authority,
+    lobby: port.lobby,
+    certificateMs,
+    clock,
+    stop,
+    onError,
+  });
   if (stop.aborted) return gateway;
   port.direct({ accept: gateway.accept });
   stop.addEventListener('abort', () => port.direct(undefined));

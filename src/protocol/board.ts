@@ -13,8 +13,10 @@ import { Bag } from './data.js';
  */
 export const BoardUpdate = z.object({
   topic: z.string(),
-  /** These are all of the topic's entries. */
+  /** These, with those of the pieces before it, are all of the topic's entries. */
   whole: z.boolean(),
+  /** A large topic comes in pieces. Nothing of this one counts until the last, which lacks this, has come. */
+  more: z.boolean().optional(),
   /** `null` removes an entry. */
   entries: z.array(z.tuple([z.string(), z.object({ bag: Bag.optional() }).nullable()])),
 });

@@ -21,7 +21,9 @@ export function redialDelay(failures: number, limitMs = MAX_REDIAL_MS): number {
   return Math.min(FIRST_REDIAL_MS * 2 ** failures, limitMs) * (0.5 + Math.random() / 2);
 }
 
+/** To an agent, and from one. The largest that an agent has cause to send is a quoted reply of its LXD. */
 export const MAX_MESSAGE_BYTES = 32 * 1024 * 1024;
+export const MAX_AGENT_MESSAGE_BYTES = 8 * 1024 * 1024;
 
 /** Where the gateway is, and whom to trust there. */
 export const Contact = z.object({

@@ -35,7 +35,7 @@ export const UnitReport = z.object({
   configHash: Word.optional(),
   workload: WorkloadReport,
   version: Word.optional(),
-  /** Stays while the hook is retried. */
+  /** Stays while the hook is retried. With an empty `hook`, it is the unit's state that cannot be saved. */
   failure: z.object({ hook: Hook, message: Text }).optional(),
   fetchError: Text.optional(),
   /** The relations that it is in, and owes no hook for. */

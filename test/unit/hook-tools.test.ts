@@ -1,5 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { Board } from '../../src/agent/board.js';
@@ -12,7 +13,8 @@ import { Lease } from '../../src/agent/lease.js';
 import type { Operator } from '../../src/agent/link.js';
 import { callTool } from '../../src/agent/tools/call.js';
 import { type Occasion, type Services, ToolContext } from '../../src/agent/tools/context.js';
-import { newUnitState, type UnitState } from '../../src/agent/unit-state.js';
+import { tools } from '../../src/agent/tools/table.js';
+import { newUnitState, UnitState } from '../../src/agent/unit-state.js';
 import { Commit, EMPTY_SHARED } from '../../src/protocol/data.js';
 import { LEASE_REUSE_MS } from '../../src/protocol/requests.js';
 import { MACHINE, relationGoal, release, surroundings } from '../support/goals.js';
@@ -310,4 +312,68 @@ test('a reader keeps the revision that it tracks until it refreshes or loses acc
   await refuses('secret-add key=x', 1, 'not the leader');
   [unit.reply, unit.state.secretRevisions] = [{ refused: 'permission denied' }, {}];
   await refuses('secret-get db', 1, 'permission denied');
+});
+
+test('any arguments to any tool give an answer or a plain error, and leave a state that can be saved', async () => {
+  const words = [
+    '-r',
+    '7',
+    'db:7',
+    '0',
+    '--app',
+    '--file',
+    '-',
+    '--format=json',
+    '--format=yaml',
+    '--',
+    '',
+    'active',
+    '80',
+  ];
+  const odd = [
+    '__proto__',
+    'constructor',
+    '__proto__=x',
+    'constructor=x',
+    'a.b=c',
+    'a=b',
+    'key=$(x)',
+    '1e99',
+    'pg/0',
+    'data',
+  ];
+  const secrets = [
+    '--label',
+    '--expire',
+    '99999999999999h',
+    '--rotate',
+    '--revision',
+    '--owner',
+    'unit',
+    'data=99999999999',
+  ];
+  // A word that reads as --output would write a file wherever the next word says.
+  const noise = fc.string({ unit: 'binary', maxLength: 4 }).filter((word) => !word.startsWith('-'));
+  const args = fc.array(fc.oneof({ arbitrary: fc.constantFrom(...words, ...odd, ...secrets), weight: 9 }, noise), {
+    maxLength: 4,
+  });
+  const calls = fc.array(fc.tuple(fc.constantFrom(...Object.keys(tools)), args), { minLength: 10, maxLength: 20 });
+  const unit = new TestUnit();
+  const start = unit.state;
+  await fc.assert(
+    fc.asyncProperty(calls, fc.constantFrom('', 'a: b', '{"__proto__": "x"}', '[', 'a: [b]'), async (lines, input) => {
+      unit.state = start;
+      unit.reply = { refused: 'not found', credential: { attrs: {} } };
+      const { context, commit } = unit.hook({ action: new ActionRun('1', 'backup', {}), focus: { relation: 7 } });
+      for (const [tool, args] of lines) {
+        const call = { tool, args, folder: unit.folder, readInput: async () => Buffer.from(input) };
+        const { code, stderr } = await callTool(call, context);
+        expect(stderr).toMatch(code === 0 ? /^$/ : /^ERROR (?!Cannot |Invalid |.*is not (a function|iterable))./);
+      }
+      commit();
+      const saved = JSON.stringify(unit.state);
+      expect(JSON.stringify(UnitState.parse(JSON.parse(saved))).length).toBe(saved.length);
+    }),
+    { seed: 9, numRuns: 600 },
+  );
 });

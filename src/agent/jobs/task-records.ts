@@ -1,8 +1,8 @@
 import { mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import writeFileAtomic from 'write-file-atomic';
 import { z } from 'zod';
 import { TaskResult } from '../../protocol/requests.js';
+import { saveFile } from '../save-file.js';
 
 /** A task that has left the goal is remembered this long, in case an old copy of it comes back. */
 const MEMORY_MS = 30 * 24 * 3_600_000;
@@ -43,6 +43,6 @@ export class TaskRecords {
     const record = { ...fields, time: Date.now() };
     this.#records.set(record.id, record);
     const file = join(this.folder, `${encodeURIComponent(record.id)}.json`);
-    writeFileAtomic.sync(file, JSON.stringify(record), { mode: 0o600 });
+    saveFile(file, JSON.stringify(record), { mode: 0o600 });
   }
 }

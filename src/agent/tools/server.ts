@@ -1,6 +1,7 @@
 import {
   closeSync,
   constants,
+  existsSync,
   mkdirSync,
   openSync,
   readdirSync,
@@ -12,6 +13,7 @@ import {
 import { join } from 'node:path';
 import { eachLine, makeFifos, openFifo } from '../fifo.js';
 import type { Layout } from '../layout.js';
+import { saveFile } from '../save-file.js';
 import { callTool, failure, readInputFile, type ToolResult } from './call.js';
 import type { ToolContext } from './context.js';
 import { quote, SEND_INPUT, SLOTS, TOOL_SCRIPT, toShell } from './script.js';
@@ -42,7 +44,11 @@ export class ToolServer {
 
   static async start({ run, tools: toolsFolder }: Layout): Promise<ToolServer> {
     mkdirSync(toolsFolder, { recursive: true });
-    for (const name of Object.keys(tools)) writeFileSync(join(toolsFolder, name), TOOL_SCRIPT, { mode: 0o755 });
+    for (const file of Object.keys(tools).map((name) => join(toolsFolder, name))) {
+      // So that an agent can start again on a full disk.
+      if (existsSync(file) && readFileSync(file, 'utf8') === TOOL_SCRIPT) continue;
+      saveFile(file, TOOL_SCRIPT, { mode: 0o755, flush: false });
+    }
     const calls = join(run, 'calls');
     await makeFifos([calls, ...Array.from({ length: SLOTS }, (_, slot) => join(run, `${slot}.bell`))]);
     const server = new ToolServer(run);

@@ -1,5 +1,6 @@
 import { parse } from 'yaml';
 import { z } from 'zod';
+import { checkSyntaxSize } from '../../charm/yaml-limits.js';
 import type { Bag } from '../../protocol/data.js';
 import { lookUp } from '../records.js';
 import { type Arguments, UsageError } from './arguments.js';
@@ -13,6 +14,7 @@ export function parsePairs(words: string[]): [string, string][] {
     const at = word.indexOf('=');
     // The word itself may be a password.
     if (at < 1) throw new UsageError(`expected key=value, but setting ${index + 1} is not of that form`);
+    checkKey(word.slice(0, at));
     return [word.slice(0, at), word.slice(at + 1)];
   });
 }
@@ -25,9 +27,16 @@ export async function readSettings(args: Arguments, words: string[], readFile: R
 }
 
 function parseSettingsFile(text: string): [string, string][] {
-  const { success, data } = SettingsFile.safeParse(parseDocument(text.replace(/^\uFEFF/, '')));
+  const document = parseDocument(text.replace(/^\uFEFF/, ''));
+  const { success, data } = SettingsFile.safeParse(document);
   if (!success) throw new Error('the file must hold a YAML or JSON map of strings');
+  Object.keys(document ?? {}).forEach(checkKey);
   return Object.entries(data ?? {}).map(([key, value]) => [key, String(value ?? '')]);
+}
+
+/** Every schema on its way would drop this key in silence. */
+function checkKey(key: string): void {
+  if (key === '__proto__') throw new UsageError('the key __proto__ cannot be stored; use another');
 }
 
 function parseDocument(text: string): unknown {
@@ -42,6 +51,7 @@ function parseDocument(text: string): unknown {
 /** Every scalar but null stays as it was written, so `010` and `yes` are kept. */
 function parseYaml(text: string): unknown {
   try {
+    checkSyntaxSize(text);
     return parse(text, { schema: 'failsafe', customTags: ['null'], uniqueKeys: false, logLevel: 'error' });
   } catch (cause) {
     const [summary = ''] = (cause as Error).message.split('\n');

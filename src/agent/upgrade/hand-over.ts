@@ -2,9 +2,9 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync, renameSync, statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import writeFileAtomic from 'write-file-atomic';
 import { TRIAL_SECONDS, type Upgrade } from '../../protocol/build.js';
 import type { Installation } from './installation.js';
+import { saveFile } from '../save-file.js';
 
 const POLL_MS = 10;
 
@@ -34,5 +34,5 @@ export async function handOver(installation: Installation, { id, build, flags }:
     });
     agent = start([...process.execArgv, ownFile]);
   }
-  writeFileAtomic.sync('pid', `${agent.pid}\n`, { fsync: false });
+  saveFile('pid', `${agent.pid}\n`, { flush: false });
 }

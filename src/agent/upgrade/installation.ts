@@ -3,10 +3,10 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync } 
 import { basename, dirname, join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
-import writeFileAtomic from 'write-file-atomic';
 import { type Build, CRASH_NOISE, PROGRAMS_PATH, type Upgrade, type UpgradeFailure } from '../../protocol/build.js';
 import type { GatewayClient } from '../gateway-client.js';
 import { saveChecked } from '../save-checked.js';
+import { saveFile } from '../save-file.js';
 
 const MESSAGE_LENGTH = 1024;
 
@@ -79,14 +79,14 @@ export class Installation {
   /** The next start is of this build. */
   queue({ id, build, flags }: Upgrade): void {
     for (const note of ['failed', 'failed.stderr'] as const) rmSync(this.path(note), { force: true });
-    writeFileAtomic.sync(this.path('upgrade'), id);
-    writeFileAtomic.sync(this.path('next'), `${[build.runtime ?? '-', build.agent, ...flags].join(' ')}\n`);
+    saveFile(this.path('upgrade'), id);
+    saveFile(this.path('next'), `${[build.runtime ?? '-', build.agent, ...flags].join(' ')}\n`);
   }
 
   recordFailure({ id, message }: UpgradeFailure): void {
     for (const note of ['next', 'trial'] as const) rmSync(this.path(note), { force: true });
-    writeFileAtomic.sync(this.path('upgrade'), id);
-    writeFileAtomic.sync(this.path('failed.stderr'), message);
+    saveFile(this.path('upgrade'), id);
+    saveFile(this.path('failed.stderr'), message);
   }
 
   #read(note: Note): string | undefined {

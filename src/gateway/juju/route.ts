@@ -1,4 +1,5 @@
 import { type WebSocket, WebSocketServer } from 'ws';
+import { markLoggedIn } from '../lobby.js';
 import { Refusal, type Route } from '../server.js';
 import type { Services } from '../services.js';
 import { failure, Request, RpcError, success } from './rpc.js';
@@ -26,12 +27,14 @@ export function jujuRoute(services: Services): Route {
     matches: (path) => PATH.test(path),
     async upgrade(request, socket, head) {
       const modelUuid = modelUuidIn(request.url?.split('?')[0] ?? '');
-      sockets.handleUpgrade(request, socket, head, (webSocket) => converse(services, webSocket, modelUuid));
+      sockets.handleUpgrade(request, socket, head, (webSocket) =>
+        converse(services, webSocket, modelUuid, () => markLoggedIn(request)),
+      );
     },
   };
 }
 
-function converse(services: Services, socket: WebSocket, modelUuid: string | undefined): void {
+function converse(services: Services, socket: WebSocket, modelUuid: string | undefined, onLogin: () => void): void {
   const ended = new AbortController();
   const hangUp = (reason: string): void => {
     socket.close(POLICY_VIOLATION, reason.replace(/[^ -~]/g, '?').slice(0, MAX_REASON_LENGTH));
@@ -57,6 +60,7 @@ function converse(services: Services, socket: WebSocket, modelUuid: string | und
     services.log.debug({ call: `${request.type}.${request.request}` }, 'Juju call');
     void replyTo(services, session, request, ended.signal).then((reply) => {
       open--;
+      if (session.isLoggedIn) onLogin();
       if (socket.bufferedAmount > MAX_UNSENT_BYTES) hangUp('too many unread replies');
       else socket.send(reply);
     });
