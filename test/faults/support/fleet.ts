@@ -56,6 +56,8 @@ export class Fleet {
   /** A hook for which this is true does not end until `resumeHooks`, or until it is killed. */
   hangs: (unit: string, event: HookEvent) => boolean = () => false;
   fails: (unit: string, event: HookEvent) => boolean = () => false;
+  /** More for every hook to do. */
+  alsoRuns: (unit: string, event: HookEvent, tool: Tool) => Promise<void> = async () => {};
   /** The units whose hook hangs now. */
   readonly hanging = new Map<string, ToolContext>();
   readonly #running = new Map<string, { agent: Agent; link: SwitchedLink }>();
@@ -149,6 +151,7 @@ export class Fleet {
       if (code !== 0) throw new Error(stderr);
       return stdout.trim();
     };
+    await this.alsoRuns(unit, event, tool);
     const learned = await runHook(event, unit, readFileSync(join(folder, 'version'), 'utf8'), tool);
     this.hooks.push({ id, unit, instance, event, learned, moment: this.moment() });
     return { result: 'succeeded' };

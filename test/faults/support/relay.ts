@@ -3,6 +3,8 @@ import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
 
 /** The address that agents dial. It stays the same while operators come and go behind it, each on a port of its own. */
 export class Relay {
+  /** A new connection brings its caller about this many bytes, and then hangs. */
+  stallAfter = Infinity;
   #target: number | undefined;
   readonly #sockets = new Set<Socket>();
   readonly #server = createServer({ noDelay: true }, (socket) => {
@@ -16,6 +18,8 @@ export class Relay {
       from.on('error', () => to.destroy()).on('close', () => this.#sockets.delete(from));
       from.pipe(to);
     }
+    const { stallAfter } = this;
+    upstream.on('data', () => upstream.bytesRead > stallAfter && upstream.unpipe(socket));
   });
 
   static async open() {
