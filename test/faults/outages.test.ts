@@ -2,8 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { SYSTEM_NAMESPACE } from '../../src/api/names.js';
+import { CLAIMS } from '../../src/api/shards.js';
 import { freePort } from '../../src/dev/identity.js';
 import { systemClock } from '../../src/kube/clock.js';
+import { configMapKind } from '../../src/kube/objects.js';
 import { startCluster } from '../support/cluster.js';
 import { application, machine } from '../support/manifests.js';
 import { startModel } from '../support/model.js';
@@ -54,6 +56,9 @@ test('one operator leads at a time, and it waits out an API server that is away 
   await model.ready('Application', 'web');
   expect(model.instances().map((id) => model.pidOf(id))).toEqual(pids);
   expect(model.hooks('web/0')).toEqual(['install', 'config-changed', 'start', 'config-changed']);
+  await second.stop();
+  // Left behind, its claim would lead the watchers of later tests to a Lease that runs out.
+  await model.client.delete(configMapKind, await model.client.get(configMapKind, CLAIMS));
 });
 
 test('ten Machines are untouched by an operator that restarts while the API server is away for two minutes (S16)', () =>

@@ -202,14 +202,15 @@ export class Rig extends Model {
     const writesBefore = this.#writes;
     let [idleTicks, hasSkipped] = [0, false];
     this.fleet.redial();
-    let open = ['it never rests'];
+    let lastOpen = ['it never rests'];
     while (idleTicks < PATIENCE && this.#writes - writesBefore < MAX_WRITES) {
       const writes = this.#writes;
       const isIdle = await this.tick();
       if (this.#writes !== writes) [idleTicks, hasSkipped] = [0, false];
       else idleTicks++;
       if (!isIdle) continue;
-      open = await this.#unsettled(expected, hasSkipped);
+      const open = await this.#unsettled(expected, hasSkipped);
+      if (open.length > 0) lastOpen = open;
       if (open.length === 0 && hasSkipped && this.#writes === writes) return this.#audit();
       hasSkipped = open.length === 0;
       this.clock.skip(hasSkipped ? LONG_SKIP_MS : Math.min(idleTicks * 250, 9000));
@@ -217,7 +218,7 @@ export class Rig extends Model {
       if (idleTicks < 4 || idleTicks % 4 === 0) this.fleet.redial();
       await sleep(hasSkipped ? 2 * TICK_MS : Math.min(idleTicks, TICK_MS));
     }
-    throw new Error(['P6: it does not settle', ...open, ...violations(this)].join('\n'));
+    throw new Error(['P6: it does not settle', ...lastOpen, ...violations(this)].join('\n'));
   }
 
   /** Waits a moment, and tells whether nothing was under way in it. Delayed watches deliver only then. */
