@@ -5,8 +5,8 @@ import { type Condition, isDeleting, type KubeObject, splitKey } from '../kube/o
 import { WRITES_IN_FLIGHT } from './in-parallel.js';
 
 /** A backlog comes in waves, so a model counts as behind until there has been none for this long. */
-const CALM_MS = 500;
-const LOOK_AGAIN_MS = 1000;
+const CALM_MS = 2000;
+const LOOK_AGAIN_MS = 2000;
 /** Less than the CLI waits for an operator to answer. */
 const MAX_DELAY_MS = 20_000;
 /** Enough to keep the API server busy until the next batch of Units comes. */

@@ -24,6 +24,11 @@ export function wakeAll({ wake }: World, queue: QueueName, objects: KubeObject[]
   for (const { metadata } of objects) wake(queue, keyOf(metadata));
 }
 
+/** A poll reads the record of each of its Cloud's Machines, so in a large fleet more questions share one. */
+function pollSoon({ resources, wake }: World, cloudKey: string, leastMs: number): void {
+  wake('poll', cloudKey, { afterMs: Math.max(leastMs, resources.attemptsInCloud.count(cloudKey) / 10) });
+}
+
 function wakeMachine({ wake }: World, key: string, options?: AddOptions): void {
   wake('machine', key, options);
   wake('instance', key, options);
@@ -83,8 +88,9 @@ function onRecord(world: World, { before, after, object }: Change<Secret>): void
   if (isDeepStrictEqual([was?.attempt?.key, was?.attempt?.instance], [is?.attempt?.key, is?.attempt?.instance])) return;
   for (const attempt of [was?.attempt, is?.attempt].filter((each) => each !== undefined)) {
     const cloud = sibling(object, attempt.cloud);
-    wake('cloud', cloud, { afterMs: isDeleting(resources.clouds.get(cloud)) ? 50 : CLOUD_RECOUNT_MS });
-    if (is?.attempt?.instance) wake('poll', cloud, { afterMs: 50 });
+    const recountMs = Math.max(CLOUD_RECOUNT_MS, resources.attemptsInCloud.count(cloud));
+    wake('cloud', cloud, { afterMs: isDeleting(resources.clouds.get(cloud)) ? 50 : recountMs });
+    if (is?.attempt?.instance) pollSoon(world, cloud, 50);
   }
 }
 
@@ -143,7 +149,7 @@ export function connectTriggers(world: World): void {
     if (isEdit(change)) {
       wake('instance', key);
       wakeAll(world, 'application', placedOn(world, key));
-      if (!before && object.spec) wake('poll', sibling(object, object.spec.cloudRef.name), { afterMs: 50 });
+      if (!before && object.spec) pollSoon(world, sibling(object, object.spec.cloudRef.name), 50);
     }
     if (before?.status.observedGeneration === after?.status.observedGeneration) return;
     for (const application of new Set(resources.unitsOnMachine.get(key).map(applicationKeyOf)))
@@ -173,6 +179,6 @@ export function connectTriggers(world: World): void {
     const wasRunning = resources.machines.get(machine)?.status.instance?.state === 'Running';
     if (!attempt || !(type === 'closed' || (type === 'connected' && !wasRunning))) return;
     progress.askNow.add(machine);
-    wake('poll', keyOf({ namespace: splitKey(machine).namespace, name: attempt.cloud }), { afterMs: 20 });
+    pollSoon(world, keyOf({ namespace: splitKey(machine).namespace, name: attempt.cloud }), 20);
   });
 }

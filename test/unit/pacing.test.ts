@@ -32,6 +32,6 @@ test('a step is put off only in a model that is behind, and not for ever', () =>
   expect([isPutOff('busy/a'), isPutOff('busy/b', false), isPutOff('calm/a')]).toEqual([true, false, false]);
   now = 20_000;
   expect([isPutOff('busy/a'), isPutOff('busy/b')]).toEqual([false, true]);
-  [now, backlog] = [21_000, 0];
+  [now, backlog] = [23_000, 0];
   expect(isPutOff('busy/b')).toBe(false);
 });
