@@ -99,7 +99,9 @@ export class Player {
     for (const [name, { replicas }] of applications) {
       const principals = relations.has('db-log') ? (applications.get('db')?.replicas ?? 0) : 0;
       const versions = Array(name === 'log' ? principals : replicas).fill(String(this.versions[name]));
-      expectReady(rig, `Application ${name}`);
+      if (name === 'log' && relations.has('db-log') && !applications.has('db'))
+        expect(conditionOf(rig.get('Application', name), 'Ready')?.reason).toBe('WaitingForPrincipal');
+      else expectReady(rig, `Application ${name}`);
       expect(
         unitsOf(rig, name).map(({ status }) => status.version),
         `the units of ${name}`,
