@@ -6,7 +6,7 @@ import { LOOPBACK_NETWORKS } from '../../../src/artifacts/network-guard.js';
 import { type ModelEvent, watchModel } from '../../../src/index.js';
 import { Client } from '../../../src/kube/client.js';
 import { Connection } from '../../../src/kube/connection.js';
-import { ignoring, messageOf } from '../../../src/kube/errors.js';
+import { hasCode, ignoring, messageOf } from '../../../src/kube/errors.js';
 import { type KubeObject, namespaceKind } from '../../../src/kube/objects.js';
 import { providerFactory } from '../../../src/operator/providers.js';
 import { ProviderError } from '../../../src/providers/error.js';
@@ -46,6 +46,12 @@ export async function withRig<T>(test: (rig: Rig) => Promise<T>, cluster = injec
   } finally {
     await rig.finish();
   }
+}
+
+/** A Namespace goes at a moment of Kubernetes' own choosing, once it is empty. */
+function emptyIfDeleted(error: Error) {
+  if (hasCode(error.cause, 404)) return [];
+  throw error;
 }
 
 /** For `.catch` in a long test, which should not keep a failure to itself until its end. */
@@ -278,7 +284,7 @@ export class Rig extends Model {
     if (open.length > 0 || !thorough) return open;
     const { client, namespace, history } = this;
     const [read, ...lists] = await Promise.all([
-      this.streams.length > 0 ? readSnapshot(client, namespace) : [],
+      this.streams.length > 0 ? readSnapshot(client, namespace).catch(emptyIfDeleted) : [],
       ...kinds.map((kind) => client.list(kind as never, { namespace })),
     ]);
     const versions = (objects: KubeObject[]) =>
