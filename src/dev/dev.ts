@@ -19,6 +19,7 @@ import { AGENT_FILE, packagePath } from '../operator/package-files.js';
 import { providerFactory } from '../operator/providers.js';
 import { BootConfig } from '../protocol/link.js';
 import { LocalHost } from '../providers/local/host.js';
+import { quote } from '../providers/shared/shell.js';
 import { ControlPlane } from './control-plane.js';
 import { lockFolder } from './folder-lock.js';
 import { AgentPrograms } from '../artifacts/agent-programs.js';
@@ -131,7 +132,7 @@ async function apply(kubectl: string, kubeconfig: string, file: string): Promise
 }
 
 function nextSteps(kubeconfig: string, kubectl: string, application: string | undefined): string {
-  const quoted = (text: string): string => (/^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`);
+  const quoted = (text: string): string => (/^[\w./-]+$/.test(text) ? text : quote(text));
   const commands = [
     `export KUBECONFIG=${quoted(kubeconfig)}`,
     ...(which.sync('kubectl', { nothrow: true }) ? [] : [`export PATH=${quoted(dirname(kubectl))}:"$PATH"`]),

@@ -2,7 +2,7 @@ import { statfsSync } from 'node:fs';
 import { availableParallelism, totalmem } from 'node:os';
 import { isDeepStrictEqual } from 'node:util';
 import type { LocalSettings } from '../../api/cloud.js';
-import { type Constraints, toBytes, toQuantity } from '../../api/constraints.js';
+import { type Constraints, splitExclusions, toBytes, toQuantity } from '../../api/constraints.js';
 import { ProviderError } from '../error.js';
 import type { Instance, InstanceRef, Owner, Provider } from '../provider.js';
 import type { Label, LocalHost } from './host.js';
@@ -75,7 +75,7 @@ export function localProvider(host: LocalHost, owner: Owner, { maxInstances }: L
 function unmetConstraint(constraints: Constraints, folder: string): string | undefined {
   const { arch, cores, memory, rootDisk, instanceType, zones, tags } = constraints;
   const disk = statfsSync(folder);
-  const tag = tags?.find((each) => !each.startsWith('^'));
+  const [tag] = splitExclusions(tags).wanted;
   if (arch && arch !== HARDWARE.arch) return `arch ${arch} cannot be met: the host is ${HARDWARE.arch}`;
   if (cores && cores > HARDWARE.cores) return `cores ${cores} cannot be met: the host has ${HARDWARE.cores}`;
   if (memory && toBytes(memory) > totalmem()) return `memory ${memory} cannot be met: the host has ${HARDWARE.memory}`;
