@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { pino } from 'pino';
-import { collectDefaultMetrics, Registry } from 'prom-client';
+import { Registry } from 'prom-client';
 import { AgentPrograms } from '../artifacts/agent-programs.js';
 import { LOOPBACK_NETWORKS } from '../artifacts/network-guard.js';
 import { Metrics } from '../controllers/metrics.js';
@@ -70,7 +70,6 @@ export async function operator(flags: OperatorFlags): Promise<void> {
 
   const allowNetworks = flags.allowNetworks ?? (local ? LOOPBACK_NETWORKS : []);
   const registry = new Registry();
-  if (flags.metricsListen !== undefined) collectDefaultMetrics({ register: registry });
   let problem: string | undefined = 'starting; the log says what it waits for';
   await serveMonitoring({
     metrics: optionalAddress(flags.metricsListen, peer),

@@ -1,4 +1,4 @@
-import { Turns } from './turns.js';
+import { Turns } from '../platform/turns.js';
 
 /** The API server's write rate stops growing at about this many in flight. */
 export const WRITES_IN_FLIGHT = 32;

@@ -1,7 +1,9 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import type { Registry } from 'prom-client';
+import { collectDefaultMetrics, type Registry } from 'prom-client';
 import { type Address, formatAddress } from './address.js';
+
+const DAY_MS = 86_400_000;
 
 type Page = () =>
   Promise<{ code: number; type?: string; text: string }> | { code: number; type?: string; text: string };
@@ -16,6 +18,7 @@ export interface Monitoring {
 
 /** Serves the metrics and the probes over plain HTTP until the process ends. The two may share an address. */
 export async function serveMonitoring({ metrics, health, registry, unready }: Monitoring): Promise<void> {
+  if (metrics) addProcessMetrics(registry);
   const pages: [Address | undefined, string, Page][] = [
     [metrics, '/metrics', async () => ({ code: 200, type: registry.contentType, text: await registry.metrics() })],
     [health, '/healthz', () => ({ code: 200, text: 'ok\n' })],
@@ -27,6 +30,13 @@ export async function serveMonitoring({ metrics, health, registry, unready }: Mo
     const site = sites.get(formatAddress(address)) ?? (await openSite(address));
     sites.set(formatAddress(address), site.set(path, page));
   }
+}
+
+/** Without the percentiles of the event loop's delay, whose sampling would wake the process a hundred times a second. */
+function addProcessMetrics(registry: Registry): void {
+  collectDefaultMetrics({ register: registry, eventLoopMonitoringPrecision: DAY_MS });
+  for (const { name } of registry.getMetricsAsArray())
+    if (/^nodejs_eventloop_lag_\w+_seconds$/.test(name)) registry.removeSingleMetric(name);
 }
 
 async function openSite(address: Address): Promise<Map<string, Page>> {

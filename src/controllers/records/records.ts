@@ -13,8 +13,8 @@ import {
   splitKey,
 } from '../../kube/objects.js';
 import { sameJson, type Store, UNTRACKED } from '../../kube/store.js';
-import { Turns } from '../../kube/turns.js';
 import { WRITES_IN_FLIGHT } from '../../kube/write-lanes.js';
+import { Turns } from '../../platform/turns.js';
 
 const SECRET_TYPE = 'billet.dev/record';
 
@@ -32,7 +32,8 @@ export class Records<R extends { namespace: string; ownerUid?: string }> {
   readonly #prefix: string;
   readonly #byOwner: Index<Secret>;
   readonly #parsed = new WeakMap<Secret, R | undefined>();
-  readonly #perRecord = new Turns(() => 1);
+  readonly #perRecord = new Turns();
+  /** A change is worked out only when it can be sent, so it sees a deletion that came while it waited. */
   readonly #perModel = new Turns(() => WRITES_IN_FLIGHT);
 
   constructor(

@@ -2,11 +2,11 @@ import { isDeepStrictEqual } from 'node:util';
 import pMap from 'p-map';
 import { z } from 'zod';
 import type { AzureSettings } from '../../api/clouds/azure.js';
+import { Turns } from '../../platform/turns.js';
 import { invalid } from '../error.js';
 import type { ProviderContext } from '../factory.js';
 import type { IngressRule, Launch } from '../provider.js';
 import { cached } from '../shared/cache.js';
-import { takingTurns } from '../shared/overlap.js';
 import { isOwned, keyedName, launchTags, ownerTags, sharedName, TAGS } from '../shared/ownership.js';
 import type { Arm } from './arm.js';
 
@@ -57,7 +57,7 @@ type SecurityGroup = z.infer<typeof SecurityGroup>;
 export class Network {
   readonly #peers = cached((signal) => this.#ensurePeers(signal));
   /** A security group is written whole, so two changes to one must not overlap, nor one with its removal. */
-  readonly #inTurn = takingTurns();
+  readonly #turns = new Turns();
 
   constructor(
     private readonly arm: Arm,
@@ -75,7 +75,7 @@ export class Network {
     const common = { location, tags: launchTags(context, launch) };
     const peers = [{ id: await this.#peers(signal) }];
     const group = { ...common, properties: securityRules(peers, [], []) };
-    await this.#inTurn(name, () => arm.put('networkSecurityGroups', name, group, signal));
+    await this.#turns.take(name, () => arm.put('networkSecurityGroups', name, group, signal));
     if (publicAddresses) {
       const address = { sku: { name: 'Standard' }, properties: { publicIPAllocationMethod: 'Static' } };
       await arm.put('publicIPAddresses', name, { ...common, ...address }, signal);
@@ -96,7 +96,7 @@ export class Network {
   setIngress(key: string, rules: IngressRule[], signal: AbortSignal): Promise<void> {
     const { arm } = this;
     const name = keyedName(key);
-    return this.#inTurn(name, async () => {
+    return this.#turns.take(name, async () => {
       const group = await arm.get(arm.path('networkSecurityGroups', name), SecurityGroup, signal);
       const { location, tags } = group;
       if (!isOwned(this.context, tags, key)) throw invalid(`the network security group ${name} has lost billet's tags`);
@@ -123,7 +123,7 @@ export class Network {
       await arm.put('networkSecurityGroups', name, { location: group.location, tags: group.tags, properties }, signal);
     };
     const groups = await arm.list(arm.path('networkSecurityGroups'), SecurityGroup, signal);
-    await pMap(groups.filter(differs), ({ name }) => this.#inTurn(name, () => rewrite(name)), {
+    await pMap(groups.filter(differs), ({ name }) => this.#turns.take(name, () => rewrite(name)), {
       concurrency: WRITES_IN_FLIGHT,
     });
   }
@@ -149,7 +149,7 @@ export class Network {
 
   async remove(key: string, signal: AbortSignal): Promise<void> {
     for (const type of ['networkInterfaces', 'publicIPAddresses', 'networkSecurityGroups'] as const)
-      await this.#inTurn(keyedName(key), () => this.arm.remove(type, keyedName(key), signal));
+      await this.#turns.take(keyedName(key), () => this.arm.remove(type, keyedName(key), signal));
   }
 
   /** The keys of this Cloud for which something has been made. */

@@ -7,15 +7,3 @@ export function sharingOverlaps<T>(): (key: string, work: () => Promise<T>) => P
     return result;
   };
 }
-
-/** Calls with one key run one after another. */
-export function takingTurns(): (key: string, work: () => Promise<void>) => Promise<void> {
-  const last = new Map<string, Promise<void>>();
-  return (key, work) => {
-    const turn: Promise<void> = (last.get(key) ?? Promise.resolve())
-      .then(work, work)
-      .finally(() => last.get(key) === turn && last.delete(key));
-    last.set(key, turn);
-    return turn;
-  };
-}

@@ -4,7 +4,7 @@ import pLimit, { type LimitFunction } from 'p-limit';
 export class Turns {
   readonly #limits = new Map<string, { limit: LimitFunction; users: number }>();
 
-  constructor(private readonly atOnce: () => number) {}
+  constructor(private readonly atOnce: () => number = () => 1) {}
 
   countFor(name: string): number {
     return this.#limits.get(name)?.users ?? 0;
