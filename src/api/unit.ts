@@ -69,6 +69,11 @@ export const unitKind = defineKind({
 });
 
 export function applicationOf({ metadata: { name } }: Unit): string {
+  return withoutNumber(name);
+}
+
+/** From a Unit's name or key, that of its Application. */
+export function withoutNumber(name: string): string {
   return name.slice(0, name.lastIndexOf('-'));
 }
 

@@ -5,7 +5,7 @@ import { type Machine, machineKind } from '../api/machine.js';
 import { isSet, labels } from '../api/names.js';
 import { type Relation, relationKind } from '../api/relation.js';
 import { type Task, taskKind } from '../api/task.js';
-import { applicationOf, type Unit, unitKind } from '../api/unit.js';
+import { applicationOf, type Unit, unitKind, withoutNumber } from '../api/unit.js';
 import type { Index } from '../kube/cache.js';
 import type { Client } from '../kube/client.js';
 import {
@@ -149,7 +149,10 @@ export class Resources {
     this.relationRecordsOf = byNames(recordSecrets, (each) =>
       this.relationRecords.read(each)?.ends.map((end) => end.application),
     );
-    this.unitRecordsOf = recordSecrets.index((each) => unitRecords.ownerKey(each)?.replace(/-\d+$/, ''));
+    this.unitRecordsOf = recordSecrets.index((each) => {
+      const key = unitRecords.ownerKey(each);
+      return key && withoutNumber(key);
+    });
     this.recordsWithSecret = byNames(recordSecrets, (each) => {
       const { own, shared } = unitRecords.read(each)?.commit ?? {};
       return Object.keys({ ...own?.secrets, ...(shared?.data ?? this.applicationRecords.read(each)?.shared)?.secrets });

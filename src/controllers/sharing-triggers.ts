@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { holds } from '../api/resource.js';
-import { ranOn, type Unit } from '../api/unit.js';
+import { ranOn, type Unit, withoutNumber } from '../api/unit.js';
 import type { Change } from '../kube/cache.js';
 import { isDeleting, keyOf, type Secret } from '../kube/objects.js';
 import type { LinkEvent } from '../links/links.js';
@@ -46,7 +46,7 @@ function onUnitRecord(world: World, key: string, { before, after, object }: Chan
     wake('machine', machineKeyOf(unit));
     wakeRelationsOf(world, applicationKeyOf(unit));
   } else if (isDeleting(after)) {
-    wake('application', key.replace(/-\d+$/, ''));
+    wake('application', withoutNumber(key));
   }
   if (unit && !isDeepStrictEqual(was?.shared, is?.shared)) {
     publishApplication(world, applicationKeyOf(unit));
@@ -143,7 +143,7 @@ function onLink(world: World, { machine, type, error }: LinkEvent): void {
   }
 }
 
-/** The triggers for what units share: relations, leadership, secrets and tasks. Only publishing happens at once. */
+/** The triggers for what units share: relations, leadership, secrets and tasks. Publishing happens at once. */
 export function connectSharingTriggers(world: World): void {
   const { resources, witnessed, wake } = world;
   resources.recordSecrets.onChange((change) => onRecord(world, change));

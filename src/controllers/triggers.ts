@@ -1,13 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import { FINALIZER, isSet } from '../api/names.js';
-import { isFault } from '../api/reasons.js';
-import { conditionOf } from '../api/resource.js';
 import type { Unit } from '../api/unit.js';
 import type { Change } from '../kube/cache.js';
+import { verdictOf } from '../kube/conditions.js';
 import { isDeleting, keyOf, type KubeObject, type Secret, splitKey } from '../kube/objects.js';
 import type { AddOptions } from '../kube/queue.js';
 import { pollGapMs } from './instance/poll.js';
 import { applicationKeyOf, machineKeyOf, sibling } from './resources.js';
+import { gravityOf } from './verdict.js';
 import type { QueueName, World } from './world.js';
 
 /** A Cloud's count of instances costs a list and a write, so a burst of changes shares one. */
@@ -95,11 +95,10 @@ function onRecord(world: World, { before, after, object }: Change<Secret>): void
   }
 }
 
-/** A fault goes to its Application at once, unless that shows one of its kind already, as in a mass failure. */
+/** A fault goes to its Application at once, unless that shows one as grave already, as in a mass failure. */
 function hasNewFault({ resources }: World, unit: Unit): boolean {
-  const reason = conditionOf(unit, 'Ready')?.reason ?? '';
-  const application = resources.applications.get(applicationKeyOf(unit));
-  return isFault(reason) && reason !== (application && conditionOf(application, 'Ready')?.reason);
+  const shown = resources.applications.get(applicationKeyOf(unit))?.status.conditions ?? [];
+  return gravityOf(verdictOf(unit.status.conditions)) > gravityOf(verdictOf(shown));
 }
 
 function onNamespace(world: World, namespace: string): void {
@@ -112,7 +111,7 @@ function onNamespace(world: World, namespace: string): void {
     onRecord(world, { before: object, after: object, object, witnessedDeletion: false });
 }
 
-/** Says which keys each change wakes. Handlers only add keys; all the thinking is in the reconcilers. */
+/** Says which keys each change wakes. Handlers only add keys, and note what a later pass could not see. */
 export function connectTriggers(world: World): void {
   const { resources, links, witnessed, progress, wake } = world;
 

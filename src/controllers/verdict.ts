@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import type { LastFailure } from '../api/fields.js';
 import { annotations } from '../api/names.js';
-import type { Reason } from '../api/reasons.js';
+import { isFault, type Reason } from '../api/reasons.js';
 import { buildConditions, type Cause, finding, type Finding, type Verdict, verdictOf } from '../kube/conditions.js';
 import { isStale, messageOf } from '../kube/errors.js';
 import type { Condition, KubeObject } from '../kube/objects.js';
@@ -28,6 +28,13 @@ export const stalled = (reason: Reason, message: string): Verdict => verdict('St
 /** The same verdict, as told by an object that waits for `subject`. */
 export function via(subject: string, { state, reason, message }: Verdict): Verdict {
   return { state, reason, message: plain(`${subject}: ${message}`) };
+}
+
+/** Of several faults the gravest is shown. What is no fault has 0. */
+export function gravityOf(verdict: Verdict | undefined): number {
+  if (verdict?.state === 'Stalled') return 3;
+  if (!verdict || !isFault(verdict.reason)) return 0;
+  return verdict.reason === 'WorkloadBlocked' ? 1 : 2;
 }
 
 /** What to show for an error that stopped a pass. A stale write is no news: the next pass mends it. */

@@ -20,7 +20,7 @@ import type { Resources } from './resources.js';
 
 /**
  * The work queues. Each but `poll` has the keys of the kind that it is named for; `instance` has those of Machines,
- * and `poll` those of Clouds. The last two wait on clouds, so that the others never have to.
+ * and `poll` those of Clouds. Those two and `cloud` wait on clouds, so that the others never have to.
  */
 export type QueueName = 'cloud' | 'charm' | 'application' | 'machine' | 'relation' | 'task' | 'instance' | 'poll';
 

@@ -7,6 +7,7 @@ import { GROUP } from '../api/names.js';
 import type { Client } from '../kube/client.js';
 import { type Clock, pause } from '../kube/clock.js';
 import { sourceKinds } from '../model/entity-kinds.js';
+import { OpenCounts } from './open-counts.js';
 import { Refusal } from './server.js';
 
 /** A yes is remembered this long, so that a crowd of watchers costs one review. A no never is. */
@@ -62,7 +63,7 @@ export class Access {
   /** The oldest first. */
   readonly #remembered = new Map<string, { at: number; outcome: Promise<unknown> }>();
   readonly #limit = pLimit(REVIEWS_AT_ONCE);
-  readonly #streams = new Map<string, number>();
+  readonly #streams = new OpenCounts(MAX_STREAMS_PER_USER);
 
   constructor(
     private readonly client: Client,
@@ -103,21 +104,15 @@ export class Access {
     recheck: () => Promise<unknown>,
     onDoubt: (error: unknown) => void,
   ): void {
-    const count = (change: number): void => {
-      const open = (this.#streams.get(username) ?? 0) + change;
-      if (open > 0) this.#streams.set(username, open);
-      else this.#streams.delete(username);
-    };
-    if (this.#streams.get(username) === MAX_STREAMS_PER_USER)
-      throw new Refusal(429, `${username} has ${MAX_STREAMS_PER_USER} streams open; close some`);
+    const close = this.#streams.open(username);
+    if (!close) throw new Refusal(429, `${username} has ${MAX_STREAMS_PER_USER} streams open; close some`);
     const run = async (): Promise<void> => {
       while (!ended.aborted) {
         await pause(this.clock, RECHECK_MS, ended);
         if (!ended.aborted) await recheck().catch(onDoubt);
       }
     };
-    count(1);
-    void run().finally(() => count(-1));
+    void run().finally(close);
   }
 
   #review<T>(apiVersion: string, kind: string, spec: object, judge: (reply: unknown) => T): Promise<T> {

@@ -1,4 +1,5 @@
 import type { ServerResponse } from 'node:http';
+import { OpenCounts } from './open-counts.js';
 import { Refusal } from './server.js';
 
 /** An agent tries a refused download again. */
@@ -6,21 +7,15 @@ const MAX_DOWNLOADS = 64;
 
 /** Keeps one machine from using up the operator's sockets and open files. */
 export class Downloads {
-  readonly #open = new Map<string, number>();
+  readonly #counts = new OpenCounts(MAX_DOWNLOADS);
 
   /** Counts `response` against `machine` until it ends, or refuses it. */
   count(machine: string, response: ServerResponse): void {
     const { socket } = response;
     // One that waits behind another on the same connection would never be told that the caller has gone.
-    if (!socket || socket.destroyed || this.#open.get(machine) === MAX_DOWNLOADS)
+    const close = socket && !socket.destroyed && this.#counts.open(machine);
+    if (!close)
       throw new Refusal(429, `a machine may have ${MAX_DOWNLOADS} downloads at once, each on its own connection`);
-    this.#add(machine, 1);
-    response.once('close', () => this.#add(machine, -1));
-  }
-
-  #add(machine: string, change: number): void {
-    const open = (this.#open.get(machine) ?? 0) + change;
-    if (open > 0) this.#open.set(machine, open);
-    else this.#open.delete(machine);
+    response.once('close', close);
   }
 }

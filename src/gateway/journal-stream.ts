@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import type { Machine } from '../api/machine.js';
 import { pause } from '../kube/clock.js';
-import { keyOf } from '../kube/objects.js';
+import { keyOf, splitKey } from '../kube/objects.js';
 import { Unanswered } from '../links/questions.js';
 import type { BookName, Filter, Page, Question } from '../protocol/history.js';
 import { jsonLine, type LineStream } from './line-stream.js';
@@ -127,7 +127,8 @@ export class JournalStream {
 
   /** The end of a machine that is being removed is no news to someone who has read all that it said. */
   #isLeaving({ key, position }: Reader): boolean {
-    const machine = this.request.machines().find(({ metadata }) => keyOf(metadata) === key);
+    const { namespace, name } = splitKey(key);
+    const machine = this.services.models.machine(namespace, name);
     return position !== undefined && (!machine || machine.metadata.deletionTimestamp !== undefined);
   }
 

@@ -51,7 +51,7 @@ export interface AgentView {
 
 export interface LinkEvent {
   machine: string;
-  /** `opened`: it needs its goal. `connected`: its first report on this link has come. */
+  /** `opened`: it needs its goal. `connected`: it has reported, after a time with no link. */
   type: 'opened' | 'introduced' | 'connected' | 'reported' | 'closed';
   error?: Error;
 }

@@ -1,6 +1,6 @@
 import { bootingInstance } from '../controllers/instance/boot-report.js';
 import { identifyAgent } from '../controllers/instance/enrolment.js';
-import { archiveFor } from '../controllers/machine/agent.js';
+import { archiveFor } from '../controllers/machine/unit-releases.js';
 import type { World } from '../controllers/world.js';
 import { type AgentGate, agentRoutes } from '../gateway/agent-routes.js';
 import { type BootGate, bootRoutes } from '../gateway/boot-routes.js';

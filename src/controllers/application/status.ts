@@ -10,7 +10,7 @@ import { handledRetryOf } from '../records/ownership.js';
 import type { ApplicationRecord } from '../records/schemas.js';
 import type { Release } from '../../protocol/goal.js';
 import { type FirewallNews, withFirewall } from '../firewall/status.js';
-import { commonStatus, ready, via, waiting, withTransition } from '../verdict.js';
+import { commonStatus, gravityOf, ready, via, waiting, withTransition } from '../verdict.js';
 import type { Resolution } from './releases.js';
 
 /** Juju's order, the worst first. */
@@ -100,11 +100,8 @@ export function lagBehind(
 
 /** The unit that best explains why the Application is not Ready. */
 function worstOf(judged: Judged[]): Verdict | undefined {
-  const urgency = ({ unit, verdict }: Judged): number => {
-    if (verdict.state === 'Stalled') return 4;
-    if (isFault(verdict.reason)) return verdict.reason === 'WorkloadBlocked' ? 2 : 3;
-    return unit.status.agent?.state === 'Executing' ? 1 : 0;
-  };
+  const urgency = ({ unit, verdict }: Judged): number =>
+    gravityOf(verdict) || (unit.status.agent?.state === 'Executing' ? 0 : -1);
   const unready = judged.filter(({ verdict }) => verdict.state !== 'Ready');
   const worst = unready.reduce<Judged | undefined>((a, b) => (a && urgency(a) >= urgency(b) ? a : b), undefined);
   return worst && via(jujuName(worst.unit), worst.verdict);

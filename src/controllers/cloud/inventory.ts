@@ -1,5 +1,5 @@
-import { isSet } from '../../api/names.js';
 import type { Instance } from '../../providers/provider.js';
+import { situationOf } from '../instance/situation.js';
 import { type Attempt, joinedAttempt } from '../records/schemas.js';
 import type { World } from '../world.js';
 import type { CloudSession } from './session.js';
@@ -44,7 +44,7 @@ export async function destroySurplus(
   for (const instance of instances) byKey.set(instance.key, [...(byKey.get(instance.key) ?? []), instance]);
   for (const [machine, { key, instance: recorded }] of claimedAttempts(world, cloudKey)) {
     const twins = byKey.get(key) ?? [];
-    if (twins.length < 2 || !recorded || isSet(world.resources.machines.get(machine), 'paused')) continue;
+    if (twins.length < 2 || !recorded || situationOf(world, machine).paused) continue;
     const reported = world.links.view({ machine, instanceKey: key }).report?.addresses ?? [];
     const [keeper, ...rivals] = twins.filter(({ addresses }) => addresses.some((each) => reported.includes(each)));
     if (!keeper || rivals.length > 0) continue;

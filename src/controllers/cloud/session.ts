@@ -65,7 +65,8 @@ export class CloudSession {
   readonly #firewalls = pLimit(CALLS_IN_FLIGHT);
   #account: Promise<string> | undefined;
   #throttle: { until: number; message: string } | undefined;
-  #refused = false;
+  /** By operation, since credentials may be good for some and not for others. */
+  readonly #refused = new Set<string>();
   #sweepingAll: Promise<unknown> | undefined;
 
   constructor(options: SessionOptions) {
@@ -179,7 +180,7 @@ export class CloudSession {
       throw new ProviderError('throttled', this.#throttle.message, { retryAfterMs: quietMs });
     try {
       const result = await withDeadline(async (signal) => work(await provider, signal), deadlineMs, stop);
-      if (operation === 'account') this.#refused = false;
+      this.#refused.delete(operation);
       onCall(operation, 'ok');
       return result;
     } catch (error) {
@@ -188,8 +189,8 @@ export class CloudSession {
       const message = this.scrub(messageOf(error));
       onCall(operation, kind);
       if (retryAfterMs && kind === 'throttled') this.#throttle = { until: clock.elapsed() + retryAfterMs, message };
-      if (kind === 'auth' && !this.#refused) onRefused();
-      this.#refused ||= kind === 'auth';
+      if (kind === 'auth' && !this.#refused.has(operation)) onRefused();
+      if (kind === 'auth') this.#refused.add(operation);
       // The cause stays behind: it is not scrubbed, and a logger would print it.
       throw new ProviderError(kind, message, { retryAfterMs });
     }

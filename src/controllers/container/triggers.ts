@@ -28,6 +28,7 @@ export function connectContainerTriggers(world: World): void {
     const host = object.spec?.hostRef;
     if (host) return wakeLeavingHost(sibling(object, host.name));
     const key = keyOf(object.metadata);
+    if (!after) world.clouds.forget(lxdKeyOf(key));
     if (!holdsContainers(world, key)) return;
     const madeFor = object.metadata.labels[labels.application];
     if (madeFor && before?.status.observedGeneration !== after?.status.observedGeneration)

@@ -5,7 +5,7 @@ import { type Attempt, joinedAttempt } from '../records/schemas.js';
 import type { World } from '../world.js';
 import { situationOf } from './situation.js';
 
-/** Who has `key`. The join token is good for one thing, once: storing the key of the agent that it was made for. */
+/** Who has `key`. The join token stores the key of the agent that it was made for, and is then void. */
 export async function identifyAgent(
   world: World,
   machine: string,

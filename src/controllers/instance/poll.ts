@@ -42,8 +42,10 @@ export async function pollCloud(world: World, cloudKey: string): Promise<number 
       const wait = retryWait(++poll.failures, outcome);
       poll.allAt = poll.eagerAt = clock.elapsed() + wait;
     } else {
+      // A question about a few machines must not put off the turn of the others.
+      if (now >= Math.min(poll.eagerAt, poll.allAt)) poll.eagerAt = clock.elapsed() + outcome.timing.eagerPollMs;
       if (now >= poll.allAt) poll.allAt = now + outcome.timing.steadyPollMs;
-      Object.assign(poll, { eagerAt: clock.elapsed() + outcome.timing.eagerPollMs, failures: 0 });
+      poll.failures = 0;
     }
   }
   const nextAt = targets.some(isEager) ? Math.min(poll.eagerAt, poll.allAt) : poll.allAt;
@@ -92,7 +94,7 @@ function note(world: World, { machine, id, attempt }: Target, given: Sighting, l
   if (isDeepStrictEqual(sighting, state.sighting)) return;
   state.sighting = sighting;
   const urgent = sighting.instance?.state !== 'running' && sighting.instance?.state !== 'starting';
-  world.wake('instance', machine, { urgent });
+  world.wake('instance', machine);
   world.wake('machine', machine, { urgent });
 }
 

@@ -1,19 +1,15 @@
 import type { Machine } from '../../api/machine.js';
 import { annotations, FINALIZER } from '../../api/names.js';
-import { ProviderError } from '../../providers/error.js';
-import { refusal } from '../cloud/session.js';
 import { followLostHost, hasLostHost, holdsContainers } from '../container/departures.js';
 import { tendFirewall } from '../firewall/apply.js';
-import { type Attempt, endAttempt, joinedAttempt, type MachineRecord } from '../records/schemas.js';
-import { plain } from '../verdict.js';
+import { endAttempt, joinedAttempt, type MachineRecord } from '../records/schemas.js';
 import type { World } from '../world.js';
 import { pauseAfter, watchBoot } from './boot.js';
-import { accept, launch } from './launch.js';
-import { retire } from './retire.js';
+import { findInstance } from './find.js';
+import { launch } from './launch.js';
+import { markGone, retire } from './retire.js';
 import { handleRetry } from './retry.js';
 import { isConnected, isInstancePaused, isSameRecipe, type Situation, situationOf, sourceOf } from './situation.js';
-
-const FIND_AGAIN_MS = 5000;
 
 export async function reconcileInstance(world: World, key: string): Promise<number | undefined> {
   const timers = [await advance(world, key), await tendFirewall(world, key)].filter((ms) => ms !== undefined);
@@ -32,11 +28,11 @@ async function advance(world: World, key: string): Promise<number | undefined> {
   const { attempt } = record;
   if (hasLostHost(world, situation)) return followLostHost(world, situation);
   const joined = joinedAttempt(record);
-  if (joined && !joined.instance) return findInstance(world, situation, joined);
+  if (joined && !joined.instance) return findInstance(world, situation, record, joined);
 
-  const sighting = joined && world.progress.ofAttempt(key, record, joined.key).sighting;
-  if (sighting?.instance?.state === 'gone' && !isConnected(world, key, sighting.instance.key))
-    return markGone(world, key, sighting.instance);
+  const seen = joined && world.progress.ofAttempt(key, record, joined.key).sighting?.instance;
+  if (seen?.state === 'gone' && !isConnected(world, key, seen.key))
+    return markGone(world, key, seen.key, `instance ${seen.id} is gone${seen.message ? `: ${seen.message}` : ''}`);
   if (isInstancePaused(world, situation)) return undefined;
 
   const retry = situation.standing === 'owned' ? machine?.metadata.annotations[annotations.retry] : undefined;
@@ -75,36 +71,4 @@ async function provision(
   if (!source.cloud || !machine.spec || failure?.gaveUp) return undefined;
   const pauseMs = failure && !attempt ? pauseAfter(failure, world.clock.now()) : 0;
   return pauseMs > 0 ? pauseMs : launch(world, { key, machine, spec: machine.spec, record, source });
-}
-
-/** The agent joined though the answer to the create was never stored. */
-async function findInstance(
-  world: World,
-  { key, cloudKey, leaving, record }: Situation,
-  attempt: Attempt,
-): Promise<number | undefined> {
-  const find = async (): Promise<number | undefined> => {
-    const session = world.clouds.forExisting(cloudKey);
-    const [instance] = (await session?.list(attempt.key)) ?? [];
-    if (instance) await accept(world, key, instance);
-    return instance ? undefined : session?.timing.eagerPollMs;
-  };
-  if (leaving && record && world.resources.unitsOnMachine.count(key) === 0) {
-    await world.resources.machineRecords.update(key, endAttempt);
-    return undefined;
-  }
-  const outcome = await find().catch(refusal);
-  return outcome instanceof ProviderError ? FIND_AGAIN_MS : outcome;
-}
-
-async function markGone(
-  world: World,
-  key: string,
-  instance: { id: string; key: string; message: string },
-): Promise<undefined> {
-  const gone = plain(`instance ${instance.id} is gone${instance.message ? `: ${instance.message}` : ''}`);
-  await world.resources.machineRecords.update(key, (record) =>
-    joinedAttempt(record)?.key === instance.key ? { ...endAttempt(record), gone } : undefined,
-  );
-  return undefined;
 }

@@ -5,8 +5,8 @@ import { keyOf } from '../../kube/objects.js';
 import { ProviderError } from '../../providers/error.js';
 import { retryWait } from '../cloud/retry-wait.js';
 import { refusal } from '../cloud/session.js';
-import type { Attempt, MachineRecord } from '../records/schemas.js';
-import { steady, waiting } from '../verdict.js';
+import { type Attempt, endAttempt, joinedAttempt, type MachineRecord } from '../records/schemas.js';
+import { plain, steady, waiting } from '../verdict.js';
 import type { World } from '../world.js';
 import type { AttemptProgress, Progress } from './progress.js';
 import type { Situation } from './situation.js';
@@ -57,6 +57,14 @@ export async function retire(
       message: `destroyed instance ${attempt.instance.id}`,
     });
   }
+  return undefined;
+}
+
+/** Ends an attempt whose agent had joined, and leaves the Machine `Gone` for this cause. */
+export async function markGone(world: World, key: string, attemptKey: string, cause: string): Promise<undefined> {
+  await world.resources.machineRecords.update(key, (record) =>
+    joinedAttempt(record)?.key === attemptKey ? { ...endAttempt(record), gone: plain(cause) } : undefined,
+  );
   return undefined;
 }
 

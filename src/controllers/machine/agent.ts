@@ -1,16 +1,14 @@
 import { annotations, FINALIZER } from '../../api/names.js';
-import { applicationOf, ranOn, type Unit } from '../../api/unit.js';
-import { isDeleting, keyOf } from '../../kube/objects.js';
+import { ranOn, type Unit } from '../../api/unit.js';
+import { isDeleting } from '../../kube/objects.js';
 import { UNTRACKED } from '../../kube/store.js';
-import type { AgentId, AgentView } from '../../links/links.js';
+import type { AgentView } from '../../links/links.js';
 import { unitId } from '../../model/goal.js';
 import { leadIfVacant } from '../application/leadership.js';
-import type { Resolution } from '../application/releases.js';
 import { inParallel } from '../in-parallel.js';
 import { type Situation, situationOf } from '../instance/situation.js';
 import { joinedAttempt } from '../records/schemas.js';
 import { applicationKeyOf } from '../resources.js';
-import { waiting } from '../verdict.js';
 import type { World } from '../world.js';
 import { isHeld, isUnitPaused, isUnitWanted } from './unit-standing.js';
 
@@ -20,16 +18,6 @@ export type Agent = Omit<AgentView, 'presence'> & { presence: AgentView['presenc
 export function agentOf({ links }: World, { key, record }: Situation): Agent {
   const attempt = joinedAttempt(record);
   return attempt ? links.view({ machine: key, instanceKey: attempt.key }) : { presence: 'none', reportAgeMs: 0 };
-}
-
-export function resolutionFor(
-  { resources, releases }: World,
-  { namespace, homeCloudKey }: Situation,
-  name: string,
-): Resolution {
-  const application = resources.applications.get(keyOf({ namespace, name }));
-  if (!application) return { problem: waiting('ApplicationNotFound', `Application "${name}" not found`) };
-  return releases.on(application, resources.clouds.get(homeCloudKey));
 }
 
 /**
@@ -77,16 +65,4 @@ export async function forgetTombstones(world: World, key: string): Promise<void>
     ...record,
     dropped: record.dropped.filter((id) => !isDone(id)),
   }));
-}
-
-/** The file of a charm archive or resource, if the agent's goal names it. */
-export function archiveFor(world: World, { machine }: AgentId, sha256: string): string | undefined {
-  const situation = situationOf(world, machine);
-  const applications = new Set(world.resources.unitsOnMachine.get(machine).map(applicationOf));
-  const releases = [...applications].flatMap((name) => resolutionFor(world, situation, name).release ?? []);
-  const isNamed = releases.some(
-    ({ archiveSha256, resources }) =>
-      archiveSha256 === sha256 || Object.values(resources).some((file) => file.sha256 === sha256),
-  );
-  return isNamed ? world.charms.store.path(situation.namespace, sha256) : undefined;
 }

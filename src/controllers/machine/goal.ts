@@ -12,7 +12,7 @@ import { applicationKeyOf } from '../resources.js';
 import { sharedOf, storedSequenceOf } from '../unit/data.js';
 import { secretGoal } from '../unit/secrets.js';
 import type { World } from '../world.js';
-import { resolutionFor } from './agent.js';
+import { resolutionFor } from './unit-releases.js';
 import { hasLostInstance, isHeld, isUnitPaused } from './unit-standing.js';
 
 export function sendGoal(world: World, key: string): void {

@@ -17,14 +17,16 @@ import { recordTurn } from '../history.js';
 import { destroyFailureOf } from '../instance/retire.js';
 import { isInstancePaused, type Situation, situationOf, sourceOf } from '../instance/situation.js';
 import { awaitsAnswer, isPassingStep } from '../pacing.js';
+import { joinedAttempt } from '../records/schemas.js';
 import { via, waiting } from '../verdict.js';
 import type { World } from '../world.js';
-import { type Agent, agentOf, resolutionFor } from './agent.js';
+import { type Agent, agentOf } from './agent.js';
 import { recordProblem } from './claim.js';
 import { deriveHealth, type Health } from './health.js';
 import { type LockView, viewLock } from './lock.js';
 import { isMade } from './made.js';
 import { deriveMachineStatus, type MachineFindings } from './machine-status.js';
+import { resolutionFor } from './unit-releases.js';
 import { hasLostInstance, isHeld, isUnitPaused, isUnitWanted } from './unit-standing.js';
 import { deriveUnitStatus, type UnitFacts } from './unit-status.js';
 import { upgradeStanding } from './upgrade.js';
@@ -61,7 +63,7 @@ export async function publishStatus(
     record: situation.standing === 'condemned' ? undefined : record,
     health,
     lock: isHeard || health.agent.state !== 'Started' ? lock?.status : machine?.status.lock,
-    holdout: holdoutOf(updates) ?? containerHoldout(world, key),
+    holdout: isDeleting(machine) ? (holdoutOf(updates) ?? containerHoldout(world, key)) : undefined,
     destroyFailure: record?.attempt && destroyFailureOf(world.progress.of(key, record), machine),
     refusal,
     paused: isInstancePaused(world, situation),
@@ -105,7 +107,7 @@ function healthOf(world: World, situation: Situation, agent: Agent): Health | un
     standing === 'condemned'
       ? waiting('Deleting', 'an earlier Machine of this name is still being torn down')
       : undefined;
-  const source = sourceOf(world, machine);
+  const source = joinedAttempt(record) ? {} : sourceOf(world, machine);
   const attempt = record?.attempt;
   // A deletion removes the record in the end, so then its absence is a cause only while units wait.
   const needsRecord = !isDeleting(machine) || world.resources.unitsOnMachine.get(key).some(isHeld);
