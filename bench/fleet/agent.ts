@@ -33,6 +33,7 @@ export class SimulatedAgent {
   constructor(
     private readonly boot: link.BootConfig,
     private readonly address: string,
+    private readonly isPortClosed: () => boolean,
   ) {
     const ca = boot.caCertificate;
     if (!contexts.has(ca)) contexts.set(ca, createSecureContext({ ca }));
@@ -52,6 +53,8 @@ export class SimulatedAgent {
 
   #dial(): void {
     if (this.#isStopped) return;
+    // The refused dials of 10,000 agents would leave this one process no time for anything else.
+    if (this.isPortClosed()) return this.#redial();
     const socket = (this.#socket = new WebSocket(
       `wss://${this.boot.gateway}${link.LINK_PATH}`,
       this.#options as object,
@@ -64,10 +67,12 @@ export class SimulatedAgent {
       else void this.#work(message.goal);
     });
     socket.on('error', () => {});
-    socket.on('close', () => {
-      this.isLinked = false;
-      setTimeout(() => this.#dial(), link.redialDelay(this.#failures++));
-    });
+    socket.on('close', () => this.#redial());
+  }
+
+  #redial(): void {
+    this.isLinked = false;
+    setTimeout(() => this.#dial(), link.redialDelay(this.#failures++));
   }
 
   async #work(goal: Goal): Promise<void> {

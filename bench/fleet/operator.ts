@@ -20,6 +20,8 @@ export class Fleet {
   #made = 0;
   #child: ChildProcess | undefined;
   #metricsPort = 0;
+  /** An operator opens it only once it has been told of the instances. */
+  #isPortClosed = true;
 
   constructor(private readonly rig: Rig) {}
 
@@ -48,6 +50,7 @@ export class Fleet {
 
   /** Stops the operator as Kubernetes would. The agents run on. */
   async stop(): Promise<void> {
+    this.#isPortClosed = true;
     this.#child?.kill('SIGTERM');
     if (this.#child) await once(this.#child, 'exit');
     this.#child = undefined;
@@ -93,7 +96,8 @@ export class Fleet {
   #hear(message: ToParent): void {
     if (message.type === 'started') {
       const instances = [...this.#machines.values()].map(({ instance }) => instance);
-      return void this.#child?.send({ instances, made: this.#made } satisfies FromParent);
+      const reply: FromParent = { instances, made: this.#made };
+      return void this.#child?.send(reply, () => (this.#isPortClosed = false));
     }
     const { instance, on } = message;
     this.#machines.get(instance.id)?.agent.stop();
@@ -101,6 +105,7 @@ export class Fleet {
     if (!on) return;
     this.#made++;
     const boot = BootConfig.parse(JSON.parse(instance.launch.agentConfig));
-    this.#machines.set(instance.id, { instance, agent: new SimulatedAgent(boot, instance.addresses[0] ?? '') });
+    const agent = new SimulatedAgent(boot, instance.addresses[0] ?? '', () => this.#isPortClosed);
+    this.#machines.set(instance.id, { instance, agent });
   }
 }

@@ -34,10 +34,10 @@ export function buildConditions(
     ),
     ...others,
   ];
-  return findings.map((each) => {
-    const before = previous.find(({ type }) => type === each.type);
-    const lastTransitionTime = before?.status === each.status ? before.lastTransitionTime : now;
-    return { ...each, observedGeneration: generation, lastTransitionTime };
+  return findings.map(({ type, status, reason, message }) => {
+    const before = previous.find((each) => each.type === type);
+    const lastTransitionTime = before?.status === status ? before.lastTransitionTime : now;
+    return { type, status, reason, message, observedGeneration: generation, lastTransitionTime };
   });
 }
 

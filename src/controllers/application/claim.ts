@@ -60,10 +60,14 @@ export async function claimApplication({ resources }: World, application: Applic
 export function withUnits(record: ApplicationRecord, units: Unit[]): ApplicationRecord {
   return {
     ...record,
-    nextUnit: units.reduce((next, unit) => Math.max(next, numberOf(unit) + 1), record.nextUnit),
+    nextUnit: nextNumber(record, units),
     units: units
       .filter((unit) => !isDeleting(unit))
       .map(numberOf)
       .sort((a, b) => a - b),
   };
+}
+
+export function nextNumber({ nextUnit }: ApplicationRecord, units: Unit[]): number {
+  return units.reduce((next, unit) => Math.max(next, numberOf(unit) + 1), nextUnit);
 }

@@ -30,6 +30,7 @@ export interface RolloutFacts {
 
 /** The units whose turn has come. It reads their status alone, so a restarted operator goes on where the last one was. */
 export function nextToUpgrade({ units, leader, charmDigest, maxUnavailable, rollout }: RolloutFacts): Unit[] {
+  if (!units.some((unit) => isBehind(unit, charmDigest))) return [];
   // One whose agent is away can neither take a turn nor finish one, and does not hold up the rest.
   const present = units.filter(
     (unit) => !isDeleting(unit) && ranOn(unit) !== undefined && unit.status.agent?.state !== 'Lost',

@@ -11,7 +11,7 @@ import { sibling } from '../resources.js';
 import { wakeApplicationSoon } from '../triggers.js';
 import { waiting } from '../verdict.js';
 import type { World } from '../world.js';
-import { withUnits } from './claim.js';
+import { nextNumber, withUnits } from './claim.js';
 import { leaderOf } from './leadership.js';
 import { planScale } from './scale.js';
 
@@ -34,7 +34,11 @@ export async function scaleUnits(
   const isDismissed = dismissedBy(application);
   const leader = leaderOf(resources, key);
   const candidates = live.map((unit) => ({
-    ...asLiveUnit(unit),
+    unit,
+    number: numberOf(unit),
+    machine: placeOfUnit(unit),
+    ran: ranOn(unit) !== undefined,
+    healthy: holds(unit, 'Ready'),
     dismissed: isDismissed(unit),
     leads: unit === leader,
   }));
@@ -75,17 +79,6 @@ export async function removeUnits(
   );
 }
 
-function asLiveUnit(unit: Unit): {
-  unit: Unit;
-  number: number;
-  machine: Place;
-  ran: boolean;
-  healthy: boolean;
-} {
-  const machine = placeOfUnit(unit);
-  return { unit, number: numberOf(unit), machine, ran: ranOn(unit) !== undefined, healthy: holds(unit, 'Ready') };
-}
-
 function placementObstacles({ resources }: World, application: Application): (place: Place) => Verdict | undefined {
   const tearingDown = new Map<string | undefined, Unit>();
   for (const unit of resources.unitsOfApplication.get(keyOf(application.metadata))) {
@@ -116,7 +109,8 @@ export async function createUnits(
   const machines = wanted.slice(0, Math.max(BATCH, count / 10));
   const record = resources.applicationRecords.get(key);
   if (!record) return;
-  const { incarnation, nextUnit } = withUnits(record, resources.unitsOfApplication.get(key));
+  const { incarnation } = record;
+  const nextUnit = nextNumber(record, resources.unitsOfApplication.get(key));
   const isSwamped = wanted.length > 0 && pacing.isSwamped(namespace);
   let begun = 0;
   try {

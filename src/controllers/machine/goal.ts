@@ -67,7 +67,6 @@ function unitGoal(
   const application = applicationKeyOf(unit);
   const relations = relationsOfUnit(resources, unit);
   return {
-    ...ownGoal(unit),
     // In the middle of a restore, a hook would find its relations empty.
     paused: isUnitPaused(world, situation, unit) || (!relations && !isDeleting(unit)),
     principal: principalOf(unit),
@@ -76,6 +75,7 @@ function unitGoal(
     relations: relations?.map((relation) => relationGoal(world, unit, relation, topics)),
     storedSequence: storedSequenceOf(world, unit),
     ...secretGoal(resources, unit),
+    ...ownGoal(unit),
   };
 }
 

@@ -45,7 +45,6 @@ export function deriveMachineStatus(machine: Machine, findings: MachineFindings,
     ),
   ];
   return {
-    ...commonStatus(machine, verdict, { now, paused, others }),
     id: record?.machineId ?? machine.status.id,
     instance: withTransition(machine.status.instance, instance, now),
     agent: withTransition(machine.status.agent, { ...agent, version: agent.version?.toWellFormed() }, now),
@@ -53,6 +52,7 @@ export function deriveMachineStatus(machine: Machine, findings: MachineFindings,
     lock,
     lastFailure: lastFailureOf(machine, findings.destroyFailure ?? (health.failed ? health.verdict : undefined), now),
     handledRetry: handledRetryOf(machine, record),
+    ...commonStatus(machine, verdict, { now, paused, others }),
   };
 }
 

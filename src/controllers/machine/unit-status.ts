@@ -42,7 +42,6 @@ export function deriveUnitStatus(unit: Unit, facts: UnitFacts, now: string): Uni
   const verdict = isDeleting(unit) ? deletionVerdict(unit, facts, agent, hookFailure) : living;
   const told = report ?? previous;
   return {
-    ...commonStatus(unit, verdict, { now, paused: facts.paused }),
     agent: withTransition(previous.agent, agent, now),
     workload: withTransition(previous.workload, workloadState(unit, facts, agent), now),
     version: told.version && plain(told.version),
@@ -53,6 +52,7 @@ export function deriveUnitStatus(unit: Unit, facts: UnitFacts, now: string): Uni
     lastFailure: lastFailureOf(unit, facts.machine?.failed ? facts.machine.verdict : hookFailure, now),
     handledRetry: told.handledRetry?.toWellFormed(),
     handledSkipHook: told.handledSkipHook?.toWellFormed(),
+    ...commonStatus(unit, verdict, { now, paused: facts.paused }),
   };
 }
 

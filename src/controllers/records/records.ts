@@ -27,11 +27,16 @@ const SECRET_TYPE = 'billet.dev/record';
  */
 export type Standing = 'none' | 'owned' | 'restored' | 'orphaned' | 'condemned' | 'unusable';
 
+interface Content<R> {
+  ownerKey: string;
+  record: R | undefined;
+}
+
 /** What must outlive `kubectl replace` and a restore, in one Secret for each owner. Keys are those of the owners. */
 export class Records<R extends { namespace: string; ownerUid?: string }> {
   readonly #prefix: string;
   readonly #byOwner: Index<Secret>;
-  readonly #parsed = new WeakMap<Secret, R | undefined>();
+  readonly #contents = new WeakMap<Secret, Content<R>>();
   readonly #perRecord = new Turns();
   /** A change is worked out only when it can be sent, so it sees a deletion that came while it waited. */
   readonly #perModel = new Turns(() => WRITES_IN_FLIGHT);
@@ -56,14 +61,12 @@ export class Records<R extends { namespace: string; ownerUid?: string }> {
   }
 
   read(secret: Secret | undefined): R | undefined {
-    if (!secret?.metadata.name.startsWith(this.#prefix)) return undefined;
-    if (!this.#parsed.has(secret)) this.#parsed.set(secret, this.#parse(secret));
-    return this.#parsed.get(secret);
+    return secret && this.#contentOf(secret)?.record;
   }
 
   /** The key of the owner, if `secret` is a record of this kind. */
-  ownerKey({ metadata: { namespace, name } }: Secret): string | undefined {
-    return name.startsWith(this.#prefix) ? keyOf({ namespace, name: name.slice(this.#prefix.length) }) : undefined;
+  ownerKey(secret: Secret): string | undefined {
+    return this.#contentOf(secret)?.ownerKey;
   }
 
   standing(key: string, owner: KubeObject | undefined): Standing {
@@ -132,6 +135,15 @@ export class Records<R extends { namespace: string; ownerUid?: string }> {
         throw cause;
       throw new Error(`the Secret "${address.name}" is in the way of billet's record; rename it`, { cause });
     }
+  }
+
+  #contentOf(secret: Secret): Content<R> | undefined {
+    const { namespace, name } = secret.metadata;
+    let content = this.#contents.get(secret);
+    if (content || !name.startsWith(this.#prefix)) return content;
+    content = { ownerKey: keyOf({ namespace, name: name.slice(this.#prefix.length) }), record: this.#parse(secret) };
+    this.#contents.set(secret, content);
+    return content;
   }
 
   #parse(secret: Secret): R | undefined {
