@@ -20,6 +20,7 @@ const PAGE_SIZE = 500;
 /** The server ends each watch after this long, so a longer silence means a dead connection. */
 const DEFAULT_WATCH_SECONDS = 120;
 const WATCH_GRACE_SECONDS = 10;
+const METADATA_ONLY = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1';
 
 export interface Manifest {
   metadata: Address & Record<string, unknown>;
@@ -46,6 +47,7 @@ interface Call {
   path: string;
   body?: unknown;
   contentType?: string;
+  accept?: string;
 }
 
 type Exchange = Guard & { response: IncomingMessage };
@@ -157,6 +159,12 @@ export class Client {
     return kind.parse(await this.call({ method: 'POST', path, body: typed(kind, manifest) }));
   }
 
+  /** As `create`, but the server does not send the object back. */
+  async deposit(kind: Kind<KubeObject>, manifest: Manifest): Promise<void> {
+    const path = collectionPath(kind, manifest.metadata.namespace);
+    await this.call({ method: 'POST', path, body: typed(kind, manifest), accept: METADATA_ONLY });
+  }
+
   /** Server-side apply, taking over any field that another manager holds. */
   async apply<T extends KubeObject>(kind: Kind<T>, manifest: Manifest): Promise<T> {
     const path = `${objectPath(kind, manifest.metadata)}?fieldManager=billet&force=true&fieldValidation=Strict`;
@@ -213,16 +221,13 @@ export class Client {
     }
   }
 
-  async #exchange({ method, path, body, contentType }: Call, signal: AbortSignal | undefined): Promise<Exchange> {
+  async #exchange(call: Call, signal: AbortSignal | undefined): Promise<Exchange> {
+    const { method, path, body, contentType = 'application/json', accept = 'application/json' } = call;
     signal?.throwIfAborted();
-    const headers = { accept: 'application/json', 'content-type': contentType ?? 'application/json' };
     const payload = body === undefined ? undefined : encode(body, contentType);
-    const request = await this.#connection.send({
-      method,
-      path,
-      headers: { ...headers, 'user-agent': 'billet', 'content-length': String(Buffer.byteLength(payload ?? '')) },
-      body: payload,
-    });
+    const length = String(Buffer.byteLength(payload ?? ''));
+    const headers = { accept, 'content-type': contentType, 'content-length': length, 'user-agent': 'billet' };
+    const request = await this.#connection.send({ method, path, headers, body: payload });
     const guard = guardRequest(request, signal, this.#options.deadlineMs ?? DEFAULT_DEADLINE_MS);
     try {
       const [response] = (await once(request, 'response')) as [IncomingMessage];
@@ -246,8 +251,8 @@ function typed({ apiVersion, kind }: Kind<KubeObject>, manifest: object): object
 }
 
 /** An apply is read as YAML, which refuses some characters that JSON leaves bare, and takes others for line breaks. */
-function encode(body: unknown, contentType: string | undefined): string {
+function encode(body: unknown, contentType: string): string {
   const json = JSON.stringify(body);
   const escape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  return contentType?.endsWith('+yaml') ? json.replace(/[\x7f-\x9f\u2028\u2029\ufffe\uffff]/g, escape) : json;
+  return contentType.endsWith('+yaml') ? json.replace(/[\x7f-\x9f\u2028\u2029\ufffe\uffff]/g, escape) : json;
 }

@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
 import { createReadStream } from 'node:fs';
-import { buffer } from 'node:stream/consumers';
 import pMap from 'p-map';
 import { type Charm, charmKind, holderName, type Upload } from '../../api/charm.js';
 import { annotations, FINALIZER, labels } from '../../api/names.js';
@@ -40,9 +39,8 @@ export async function* partManifests(
   namespace?: string,
 ): AsyncGenerator<Manifest> {
   for (const [index, part] of partNames(name, upload).entries()) {
-    const bytes = await buffer(
-      createReadStream(archive, { start: index * PART_BYTES, end: (index + 1) * PART_BYTES - 1 }),
-    );
+    const range = { start: index * PART_BYTES, end: (index + 1) * PART_BYTES - 1, highWaterMark: PART_BYTES };
+    const bytes = Buffer.concat(await createReadStream(archive, range).toArray());
     yield {
       metadata: { name: part, namespace, labels: { [labels.upload]: upload.sha256.slice(0, 32) } },
       immutable: true,
@@ -124,7 +122,7 @@ async function sendParts(model: OpenModel, charm: Charm, upload: Upload, archive
       await stillClaimed();
     }
     // A part that is there is from an upload that was cut short. The operator checks the digest of the whole.
-    await client.create(partKind, part).catch(ignoring(409));
+    await client.deposit(partKind, part).catch(ignoring(409));
   };
   await pMap(partManifests(name, upload, archive, namespace), send, { concurrency: PARTS_IN_FLIGHT });
   if (await stillClaimed()) return;
