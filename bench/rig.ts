@@ -51,16 +51,6 @@ export function limit(work: string, measured: number, most: number, unit?: strin
   return { work, measured, baseline: { name: 'limit', measured: most }, unit, target: 1 };
 }
 
-/** A row for each size but the first, against the one before it. */
-export function tenfold(times: Map<number, number>, describe: (size: string) => string): Row[] {
-  return [...times].slice(1).map(([size, measured]) => ({
-    work: describe(size.toLocaleString('en')),
-    measured,
-    baseline: { name: 'a tenth of them', measured: times.get(size / 10) ?? NaN },
-    target: 12,
-  }));
-}
-
 export async function timed(work: () => Promise<unknown>): Promise<number> {
   const began = performance.now();
   await work();
