@@ -96,6 +96,15 @@ describe('claiming a host', () => {
     await expect(claim(provider, { needs })).rejects.toMatchObject({ kind: 'capacity' });
   });
 
+  test("another cluster's claim under the same names is found only by its key", async () => {
+    const ours = await open([entry(a)]);
+    const { id, key } = await claim(ours);
+    const theirs = await connect({ ssh: { hosts: [entry(a)] } }, login(), OWNER, allowedNetworks(lxd), 'another');
+    expect(await theirs.list(undefined, signal)).toEqual([]);
+    expect(await theirs.list(key, signal)).toMatchObject([{ id }]);
+    expect(await (await open([entry(a)])).list(undefined, signal)).toMatchObject([{ id }]);
+  });
+
   test("a host that has Juju's agent is left alone", async () => {
     await lxd.shell(a.name, 'mkdir -p /var/lib/juju/agents');
     onTestFinished(async () => void (await lxd.shell(a.name, 'rm -r /var/lib/juju')));

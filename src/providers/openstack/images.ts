@@ -4,8 +4,6 @@ import { jujuArch } from '../../platform/architecture.js';
 import { invalid } from '../error.js';
 import { type Api, isUuid } from './api.js';
 
-/** Glance's names for what the `arch` constraint calls otherwise. */
-
 const Image = z.object({
   id: z.string(),
   min_disk: z.number().nullish(),

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { ProviderError } from '../error.js';
-import type { Launch, Needs, Owner } from '../provider.js';
+import type { Launch, Needs } from '../provider.js';
+import type { Scope } from '../shared/ownership.js';
 import { bySize, listedMisfit, occupantOf, reportedMisfit } from './fit.js';
 import type { Answer, Host } from './host.js';
 import { claimScript, type Marker, type Report } from './scripts.js';
@@ -31,7 +32,7 @@ export class Pool {
 
   constructor(
     readonly hosts: Host[],
-    private readonly owner: Owner,
+    private readonly scope: Scope,
   ) {
     this.#byId = new Map(hosts.map((host) => [host.id, host]));
   }
@@ -41,11 +42,14 @@ export class Pool {
   }
 
   markerFor({ id }: Host, key: string): Marker {
-    return { namespace: this.owner.namespace, cloud: this.owner.cloud, key, id };
+    const { namespace, cloud } = this.scope.owner;
+    return { namespace, cloud, key, id };
   }
 
-  holds({ host, answer }: Sighting<Report>, key = answer.marker?.key ?? ''): boolean {
-    return isDeepStrictEqual(answer.marker, this.markerFor(host, key));
+  /** The host is claimed with `key`, or with none, by this installation for the Cloud. */
+  holds({ host, answer }: Sighting<Report>, key: string | undefined): boolean {
+    if (key === undefined && answer.installation !== this.scope.installation) return false;
+    return isDeepStrictEqual(answer.marker, this.markerFor(host, key ?? answer.marker?.key ?? ''));
   }
 
   survey(maxAgeMs: number, hosts = this.hosts): Promise<Sighting[]> {
@@ -79,10 +83,11 @@ export class Pool {
 
   async #claimOne(host: Host, launch: Launch, signal: AbortSignal): Promise<Sighting<Report> | undefined> {
     const { key, userData, pending } = launch;
+    const script = claimScript(this.markerFor(host, key), this.scope.installation, userData);
     this.#contested.add(host);
     try {
       await pending?.set(host.id);
-      const answer = await host.change(claimScript(this.markerFor(host, key), userData), signal);
+      const answer = await host.change(script, signal);
       if (answer instanceof ProviderError) throw new ProviderError('unavailable', answer.message);
       if (this.holds({ host, answer }, key)) return { host, answer };
       await pending?.set(undefined);

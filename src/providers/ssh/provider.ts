@@ -20,11 +20,12 @@ import { type Marker, releaseScript, type Report, restartScript } from './script
 const UNLISTED = "it is no longer in the Cloud's ssh.hosts; put it back";
 
 /** An instance is a claim on a host that someone else runs. Its id is the host's address. */
-export function sshProvider({ owner, settings, credentials, dialer }: ProviderContext<SshSettings>): Provider {
+export function sshProvider(context: ProviderContext<SshSettings>): Provider {
+  const { settings, credentials, dialer } = context;
   const privateKey = readPrivateKey(credentials);
   const pool = new Pool(
     settings.hosts.map((entry) => new Host(entry, new Connection(entry, privateKey, dialer))),
-    owner,
+    context,
   );
   const share = sharingOverlaps<Instance>();
 

@@ -23,6 +23,7 @@ const REPORT = `
 say() { printf '\\n${REPORT_PREFIX}%s %s\\n' "$1" "$2"; }
 say marker "$(cat ${CLAIM}/owner 2>/dev/null)"
 if [ -d ${CLAIM} ]; then
+  say installation "$(cat ${CLAIM}/installation 2>/dev/null)"
   [ -s ${CLAIM}/exit ] || say booting "$(systemctl is-active ${BOOT_UNIT})"
   say exit "$(cat ${CLAIM}/exit 2>/dev/null)"
   say stderr "$(tail -c 2000 ${CLAIM}/stderr 2>/dev/null | base64 -w0)"
@@ -67,8 +68,8 @@ function ifHeldBy(marker: Marker, steps: string): string {
 export const REPORT_SCRIPT = script('');
 
 /** Claims the host if it is free. If it is then the marker's, it starts the boot under systemd, apart from sshd. */
-export function claimScript(marker: Marker, userData: string): string {
-  const files = { 'user-data': userData, boot: BOOT, release: RELEASE };
+export function claimScript(marker: Marker, installation: string, userData: string): string {
+  const files = { installation, 'user-data': userData, boot: BOOT, release: RELEASE };
   const start = `[ -e ${CLAIM}/started ] || {
   systemctl --quiet is-active ${BOOT_UNIT} ||
     systemd-run --quiet --unit ${BOOT_UNIT} --remain-after-exit --property TimeoutStopSec=5 sh ${CLAIM}/boot
@@ -102,6 +103,7 @@ const Report = z.object({
   marker: words.transform(([namespace, cloud = '', key = '', id = '']): Marker | undefined =>
     namespace === undefined ? undefined : { namespace, cloud, key, id },
   ),
+  installation: z.string().optional(),
   /** The state of the boot's unit, while it has no exit code. */
   booting: z.string().optional(),
   exit: z.string().default(''),

@@ -36,10 +36,11 @@ export async function connect(
   credentials: Record<string, string>,
   owner = OWNER,
   allowNetworks = LOOPBACK_NETWORKS,
+  installation = INSTALLATION,
 ) {
   const provider = await providerFactory({ allowNetworks })({
     owner,
-    installation: INSTALLATION,
+    installation,
     spec: CloudSpec.parse(spec),
     credentials,
   });
