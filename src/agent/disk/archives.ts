@@ -6,7 +6,7 @@ import { PARTIAL, saveChecked } from './save-checked.js';
 
 const RETRY_MS = 2000;
 
-/** Charm archives and resources, downloaded once for all the units on this machine. */
+/** Charm archives, downloaded once for all the units on this machine, and resources until a unit has its own copy. */
 export class Archives {
   readonly #present: Set<string>;
   readonly #downloading = new Set<string>();

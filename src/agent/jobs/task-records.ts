@@ -18,31 +18,50 @@ export type TaskRecord = z.infer<typeof TaskRecord>;
 
 /** The tasks that have begun on this machine, a file each. */
 export class TaskRecords {
-  readonly #records = new Map<string, TaskRecord>();
+  readonly #open = new Map<string, TaskRecord>();
+  /** The oldest first. */
+  readonly #handedOver = new Map<string, TaskRecord>();
 
   constructor(private readonly folder: string) {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
-    for (const file of readdirSync(folder).filter((each) => each.endsWith('.json'))) {
-      const record = TaskRecord.parse(JSON.parse(readFileSync(join(folder, file), 'utf8')));
-      if (record.contextId || record.result || Date.now() - record.time < MEMORY_MS)
-        this.#records.set(record.id, record);
-      else rmSync(join(folder, file));
-    }
+    const records = readdirSync(folder)
+      .filter((file) => file.endsWith('.json'))
+      .map((file) => TaskRecord.parse(JSON.parse(readFileSync(join(folder, file), 'utf8'))));
+    for (const record of records.sort((a, b) => a.time - b.time)) this.#keep(record);
+    this.#forgetOld();
   }
 
   get(id: string): TaskRecord | undefined {
-    return this.#records.get(id);
+    return this.#open.get(id) ?? this.#handedOver.get(id);
   }
 
-  all(): TaskRecord[] {
-    return [...this.#records.values()];
+  /** Those that are running, or have a result to hand over. */
+  open(): TaskRecord[] {
+    return [...this.#open.values()];
   }
 
   /** It throws if the disk refuses, and then the record is in memory only. */
   put(fields: Omit<TaskRecord, 'time'>): void {
     const record = { ...fields, time: Date.now() };
-    this.#records.set(record.id, record);
-    const file = join(this.folder, `${encodeURIComponent(record.id)}.json`);
-    saveFile(file, JSON.stringify(record), { mode: 0o600 });
+    this.#keep(record);
+    saveFile(this.#fileOf(record), JSON.stringify(record), { mode: 0o600 });
+    this.#forgetOld();
+  }
+
+  #keep(record: TaskRecord): void {
+    for (const records of [this.#open, this.#handedOver]) records.delete(record.id);
+    (record.contextId || record.result ? this.#open : this.#handedOver).set(record.id, record);
+  }
+
+  #forgetOld(): void {
+    for (const record of this.#handedOver.values()) {
+      if (Date.now() - record.time < MEMORY_MS) return;
+      this.#handedOver.delete(record.id);
+      rmSync(this.#fileOf(record), { force: true });
+    }
+  }
+
+  #fileOf({ id }: TaskRecord): string {
+    return join(this.folder, `${encodeURIComponent(id)}.json`);
   }
 }

@@ -25,7 +25,7 @@ export class Tasks {
     private readonly operator: Operator,
     private readonly journal: Journal,
   ) {
-    for (const { id, contextId } of records.all()) {
+    for (const { id, contextId } of records.open()) {
       if (contextId === undefined) continue;
       killHook(contextId);
       this.#record({ id, result: endedWith(CUT_SHORT.state, CUT_SHORT.summary) });
@@ -89,7 +89,7 @@ export class Tasks {
 
   #deliver(): void {
     if (!this.#listed) return;
-    for (const { id, result } of this.records.all()) {
+    for (const { id, result } of this.records.open()) {
       if (!result) continue;
       if (!this.#sent.has(id)) {
         void this.#send(id, result);
