@@ -1,5 +1,6 @@
 import { bringUp, newModel, tearDown } from './fleet/models.js';
 import { Fleet } from './fleet/operator.js';
+import { measureRestart } from './fleet/restart.js';
 import { limit, type Rig, type Row } from './rig.js';
 import { LARGEST, type Run, RUN_SIZES, tenfold } from './sizes.js';
 
@@ -15,9 +16,8 @@ export async function measure(rig: Rig): Promise<Row[]> {
     for (const size of RUN_SIZES) {
       const shape = { namespaces, applications: 1, replicas: size };
       const before = await fleet.settledWrites();
-      const ms = await bringUp(rig, shape);
-      up.push({ size, ms });
-      if (size === LARGEST) largest.push(...(await measureLargest(fleet, before, ms)));
+      up.push({ size, ms: await bringUp(rig, shape) });
+      if (size === LARGEST) largest.push(...(await measureLargest(rig, fleet, before)));
       down.push({ size, ms: await tearDown(rig, shape) });
     }
     return [
@@ -31,14 +31,11 @@ export async function measure(rig: Rig): Promise<Row[]> {
   }
 }
 
-async function measureLargest(fleet: Fleet, writesBefore: number, upMs: number): Promise<Row[]> {
+async function measureLargest(rig: Rig, fleet: Fleet, writesBefore: number): Promise<Row[]> {
   const writes = ((await fleet.settledWrites()) - writesBefore) / fleet.agents.length;
-  const memory = fleet.memoryMb('VmHWM');
-  const restart = await fleet.restart();
   return [
     limit('Writes for each of 10,000 units with its machine', writes, 12, 'writes'),
-    limit("The operator's peak memory, 10,000 machines", memory, 1000, 'MB'),
-    { work: 'Restart with 10,000 agents', measured: restart, baseline: { name: 'bringing them up', measured: upMs } },
-    limit('Writes after that restart', await fleet.settledWrites(), 0, 'writes'),
+    limit("The operator's peak memory, 10,000 machines", fleet.memoryMb('VmHWM'), 1000, 'MB'),
+    ...(await measureRestart(rig, fleet, 1)),
   ];
 }

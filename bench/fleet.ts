@@ -1,13 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { kinds } from '../src/api/kinds.js';
 import { machineKind } from '../src/api/machine.js';
-import { labels } from '../src/api/names.js';
 import { unitKind } from '../src/api/unit.js';
-import { type Kind, type KubeObject, secretKind } from '../src/kube/objects.js';
-import { MAX_REDIAL_MS } from '../src/protocol/link.js';
 import { application, machine } from '../test/support/manifests.js';
 import { bareWrites, bringUp, newModel, type Shape, tearDown } from './fleet/models.js';
 import { Fleet } from './fleet/operator.js';
+import { measureRestart } from './fleet/restart.js';
 import { limit, median, type Rig, type Row, timed } from './rig.js';
 
 export const startsOperator = true;
@@ -25,7 +22,7 @@ export async function measure(rig: Rig): Promise<Row[]> {
     const shape = { namespaces: [await newModel(rig)], applications: 1, replicas: COUNT };
     const bursts = await measureBursts(rig, fleet, shape, bare);
     await bringUp(rig, shape);
-    return [...bursts, ...(await measureRest(fleet)), ...(await measureRestart(rig, fleet))];
+    return [...bursts, ...(await measureRest(fleet)), ...(await measureRestart(rig, fleet, RUNS))];
   } finally {
     await fleet.close();
   }
@@ -96,29 +93,5 @@ async function measureRest(fleet: Fleet): Promise<Row[]> {
     limit('At rest with 1,000 machines: CPU in the first minute', await share(), 2, '% of a core'),
     limit('CPU in the second minute', await share(), 2, '% of a core'),
     limit('Writes in those minutes, beside the Lease', (await fleet.writes()) - writes, 0, 'writes'),
-  ];
-}
-
-async function measureRestart(rig: Rig, fleet: Fleet): Promise<Row[]> {
-  const lists = (): Promise<unknown> =>
-    Promise.all([
-      rig.client.list(secretKind, { labels: labels.record }),
-      ...kinds.map((kind: Kind<KubeObject>) => rig.client.list(kind)),
-    ]);
-  const runs: Record<'list' | 'restart' | 'writes', number>[] = [];
-  for (let run = 0; run < RUNS; run++) {
-    const list = await timed(lists);
-    const restart = await fleet.restart();
-    runs.push({ list, restart, writes: await fleet.settledWrites() });
-  }
-  const floor = median(runs.map(({ list }) => list)) + MAX_REDIAL_MS;
-  return [
-    {
-      work: 'Restart with 1,000 agents, until each has its goal again',
-      measured: median(runs.map(({ restart }) => restart)),
-      baseline: { name: 'listing the objects, and the longest wait to redial', measured: floor },
-      target: 3,
-    },
-    limit('Writes after that restart', Math.max(...runs.map(({ writes }) => writes)), 0, 'writes'),
   ];
 }
