@@ -39,6 +39,8 @@ interface Burst {
   putOff: Map<string, { queue: QueueName; key: string; since: number }>;
 }
 
+const idOf = (queue: QueueName, key: string): string => `${queue} ${key}`;
+
 export interface PacingOptions {
   clock: Clock;
   stop: AbortSignal;
@@ -78,7 +80,7 @@ export class Pacing {
 
   /** Whether to leave the status of `key` unwritten for now. If so, the key is woken when its time has come. */
   putsOff(queue: QueueName, key: string, isPassing: boolean): boolean {
-    const id = `${queue} ${key}`;
+    const id = idOf(queue, key);
     const isDue = this.#due.delete(id);
     const burst = this.#burstIn(splitKey(key).namespace);
     if (!burst || !isPassing || isDue) {
@@ -91,7 +93,9 @@ export class Pacing {
   }
 
   forget(queue: QueueName, key: string): void {
-    this.putsOff(queue, key, false);
+    const id = idOf(queue, key);
+    this.#due.delete(id);
+    this.#bursts.get(splitKey(key).namespace)?.putOff.delete(id);
   }
 
   #isBehind(namespace: string): boolean {

@@ -2,25 +2,31 @@ import { isDeepStrictEqual } from 'node:util';
 import { holds } from '../api/resource.js';
 import { ranOn, type Unit, withoutNumber } from '../api/unit.js';
 import type { Change } from '../kube/cache.js';
-import { isDeleting, keyOf, type Secret } from '../kube/objects.js';
+import { isDeleting, keyOf, type KubeObject, type Secret } from '../kube/objects.js';
 import type { LinkEvent } from '../links/links.js';
 import { holdPlace, leaderOf } from './application/leadership.js';
 import { relationsOf } from './relation/formed.js';
 import { publishApplication, publishUnit, republishAll } from './relation/topics.js';
 import { applicationKeyOf, machineKeyOf, sibling } from './resources.js';
-import { isEdit, wakeAll, wakeApplication, wakeApplicationSoon } from './triggers.js';
+import { isEdit, passDelayMs, wakeAll, wakeApplication, wakeApplicationSoon } from './triggers.js';
 import { findSecret, unitOfRecord } from './unit/secrets.js';
 import type { World } from './world.js';
 
-const MAX_RELATION_DELAY_MS = 400;
+/** Even a small Relation lets the changes of one moment share a pass. */
+const GATHER_MS = 5;
 
-/** A pass over a Relation reads all its units, so routine changes pile up first. */
 function wakeRelationsOf({ resources, wake }: World, applicationKey: string, onlyUnready = false): void {
-  const afterMs = Math.min(resources.unitsOfApplication.count(applicationKey) + 5, MAX_RELATION_DELAY_MS);
-  const named = resources.relationsNaming.get(applicationKey).filter((each) => !(onlyUnready && holds(each, 'Ready')));
-  const recorded = resources.relationRecordsOf.get(applicationKey).filter((each) => !onlyUnready && isDeleting(each));
-  for (const { metadata } of named) wake('relation', keyOf(metadata), { afterMs });
-  for (const secret of recorded) wake('relation', resources.relationRecords.ownerKey(secret) ?? '', { afterMs });
+  const { relationsNaming, relationRecordsOf, relationRecords, unitsOfApplication } = resources;
+  const wakeSoon = (key: string, object: KubeObject, ends: { application: string }[] = []): void => {
+    const units = ends.reduce((sum, end) => sum + unitsOfApplication.count(sibling(object, end.application)), 0);
+    wake('relation', key, { afterMs: GATHER_MS + passDelayMs(units) });
+  };
+  for (const relation of relationsNaming.get(applicationKey))
+    if (!onlyUnready || !holds(relation, 'Ready'))
+      wakeSoon(keyOf(relation.metadata), relation, relation.spec?.endpoints);
+  for (const secret of relationRecordsOf.get(applicationKey))
+    if (!onlyUnready || isDeleting(secret))
+      wakeSoon(relationRecords.ownerKey(secret) ?? '', secret, relationRecords.read(secret)?.ends);
 }
 
 function wakeMachinesOf({ resources, wake }: World, applicationKey: string): void {

@@ -12,8 +12,9 @@ import type { QueueName, World } from './world.js';
 
 /** A Cloud's count of instances costs a list and a write, so a burst of changes shares one. */
 const CLOUD_RECOUNT_MS = 1000;
-/** A pass over an Application reads all its Units, so the more there are, the longer routine changes pile up. */
-function applicationDelayMs(units: number): number {
+
+/** For a pass that reads this many Units. The more there are, the longer routine changes pile up. */
+export function passDelayMs(units: number): number {
   return Math.max(Math.min(units, 400), units / 5);
 }
 
@@ -44,7 +45,7 @@ export function wakeApplication(world: World, key: string, options?: AddOptions)
 }
 
 export function wakeApplicationSoon({ resources, wake }: World, key: string): void {
-  wake('application', key, { afterMs: applicationDelayMs(resources.unitsOfApplication.count(key)) });
+  wake('application', key, { afterMs: passDelayMs(resources.unitsOfApplication.count(key)) });
 }
 
 export function onCharmContent(world: World, key: string): void {

@@ -7,6 +7,7 @@ import { eventually } from '../support/wait.js';
 test('credentials that may log in but not list are not tried in a loop', async () => {
   const model = await startModel({ memory: {} });
   await model.ready('Cloud', 'default');
+  await model.quiet(200);
   const before = model.memory.calls.list;
   model.memory.faults.refuse = (operation) =>
     operation === 'list' ? new ProviderError('auth', 'UnauthorizedOperation') : undefined;
@@ -16,7 +17,7 @@ test('credentials that may log in but not list are not tried in a loop', async (
   expect(model.memory.calls.list - before).toBeLessThan(5);
 });
 
-test('an instance that joined and vanished before its id was known shows that, and a retry replaces it', async () => {
+test('an instance that joined and vanished before its id was known shows that, and only a later retry replaces it', async () => {
   const model = await startModel({ memory: {} });
   model.memory.faults = {
     beforeReply: (operation) => (operation === 'ensure' ? Promise.reject(new Error('socket hang up')) : undefined),
@@ -24,6 +25,8 @@ test('an instance that joined and vanished before its id was known shows that, a
   };
   await model.apply(machine('box'));
   await model.ready('Machine', 'box');
+  await model.annotate('Machine', 'box', 'retry', 'too-early');
+  await model.skipUntil(() => expect(model.get('Machine', 'box').status.handledRetry).toBe('too-early'));
   await model.memory.terminate('mem-1');
   model.memory.faults = {};
   await model.skipUntil(() =>
@@ -32,6 +35,8 @@ test('an instance that joined and vanished before its id was known shows that, a
       message: expect.stringContaining('the cloud lists no instance with its key'),
     }),
   );
+  model.clock.skip(10_000);
+  await model.quiet(200);
   expect(model.memory.made).toBe(1);
   await model.annotate('Machine', 'box', 'retry', '1');
   await eventually(() => expect(model.get('Machine', 'box').status.instance.id).toBe('mem-2'));

@@ -1,14 +1,13 @@
 import { annotations } from '../../api/names.js';
 import { ProviderError } from '../../providers/error.js';
 import { refusal } from '../cloud/session.js';
-import { holdsContainers } from '../container/departures.js';
-import { hasNewRetry } from '../records/ownership.js';
 import { type Attempt, endAttempt, type MachineRecord } from '../records/schemas.js';
 import { plain, steady } from '../verdict.js';
 import type { World } from '../world.js';
 import { accept } from './launch.js';
-import { markGone, mayBeLagging } from './retire.js';
-import { isInstancePaused, type Situation, situationOf } from './situation.js';
+import { isInUse, markGone, mayBeLagging } from './retire.js';
+import { newRetryOf } from './retry.js';
+import { isConnected, isInstancePaused, type Situation } from './situation.js';
 
 const FIND_AGAIN_MS = 5000;
 const UNLISTED = `the cloud lists no instance with its key; ${annotations.retry} takes it as gone`;
@@ -20,10 +19,15 @@ export async function findInstance(
   record: MachineRecord,
   attempt: Attempt,
 ): Promise<number | undefined> {
-  const { key, cloudKey, leaving } = situation;
-  const isEmpty = world.resources.unitsOnMachine.count(key) === 0 && !holdsContainers(world, key);
-  if (leaving && isEmpty && !isInstancePaused(world, situation))
-    return void (await world.resources.machineRecords.update(key, endAttempt));
+  const { key, cloudKey, leaving, machine } = situation;
+  const { machineRecords } = world.resources;
+  const isPaused = isInstancePaused(world, situation);
+  if (leaving && !isInUse(world, key) && !isPaused) return void (await machineRecords.update(key, endAttempt));
+  // It may hold data, and there is no id to ask about. So it is given up only in answer to a status that offers that.
+  const retry = newRetryOf(situation);
+  const isOffered = machine?.status.instance?.message === UNLISTED && !isConnected(world, key, attempt.key);
+  if (retry !== undefined && !isOffered)
+    return void (await machineRecords.update(key, (latest) => ({ ...latest, handledRetry: retry })));
 
   const state = world.progress.ofAttempt(key, record, attempt.key);
   const noteError = (message: string): void => {
@@ -39,18 +43,12 @@ export async function findInstance(
     if (instance) return void (await accept(world, key, instance));
     if (mayBeLagging(world, attempt, state, session.timing.lagMs)) return session.timing.eagerPollMs;
     noteError(UNLISTED);
-    // It may hold data, and there is no id to ask about, so only its owner may give it up.
-    return isGivenUp(world, key, attempt) ? markGone(world, key, attempt.key, 'its instance is gone') : FIND_AGAIN_MS;
+    const { presence } = world.links.view({ machine: key, instanceKey: attempt.key });
+    const isGivenUp = retry !== undefined && presence === 'down' && !isPaused;
+    return isGivenUp ? markGone(world, key, attempt.key, 'its instance is gone') : FIND_AGAIN_MS;
   };
   const outcome = await find().catch(refusal);
   if (!(outcome instanceof ProviderError)) return outcome;
   noteError(outcome.message);
   return FIND_AGAIN_MS;
-}
-
-function isGivenUp(world: World, key: string, attempt: Attempt): boolean {
-  const situation = situationOf(world, key);
-  const { machine, record } = situation;
-  const isDown = world.links.view({ machine: key, instanceKey: attempt.key }).presence === 'down';
-  return isDown && !isInstancePaused(world, situation) && machine !== undefined && hasNewRetry(machine, record);
 }

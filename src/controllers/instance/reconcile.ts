@@ -1,14 +1,13 @@
 import type { Machine } from '../../api/machine.js';
-import { annotations, FINALIZER } from '../../api/names.js';
-import { followLostHost, hasLostHost, holdsContainers } from '../container/departures.js';
+import { followLostHost, hasLostHost } from '../container/departures.js';
 import { tendFirewall } from '../firewall/apply.js';
 import { endAttempt, joinedAttempt, type MachineRecord } from '../records/schemas.js';
 import type { World } from '../world.js';
 import { pauseAfter, watchBoot } from './boot.js';
 import { findInstance } from './find.js';
 import { launch } from './launch.js';
-import { markGone, retire } from './retire.js';
-import { handleRetry } from './retry.js';
+import { isInUse, markGone, retire } from './retire.js';
+import { handleRetry, newRetryOf } from './retry.js';
 import { isConnected, isInstancePaused, isSameRecipe, type Situation, situationOf, sourceOf } from './situation.js';
 
 export async function reconcileInstance(world: World, key: string): Promise<number | undefined> {
@@ -35,15 +34,12 @@ async function advance(world: World, key: string): Promise<number | undefined> {
     return markGone(world, key, seen.key, `instance ${seen.id} is gone${seen.message ? `: ${seen.message}` : ''}`);
   if (isInstancePaused(world, situation)) return undefined;
 
-  const retry = situation.standing === 'owned' ? machine?.metadata.annotations[annotations.retry] : undefined;
-  if (machine && retry !== undefined && retry !== record.handledRetry)
-    return handleRetry(world, situation, machine, retry);
+  const retry = newRetryOf(situation);
+  if (machine && retry !== undefined) return handleRetry(world, situation, machine, retry);
 
   if (leaving) {
-    const inUse =
-      holdsContainers(world, key) ||
-      world.resources.unitsOnMachine.get(key).some(({ metadata }) => metadata.finalizers.includes(FINALIZER));
-    return attempt && !inUse && !situation.keepInstance ? retire(world, situation, record, attempt) : undefined;
+    const mustStay = isInUse(world, key) || situation.keepInstance;
+    return attempt && !mustStay ? retire(world, situation, record, attempt) : undefined;
   }
   if (attempt?.ended) return retire(world, situation, record, attempt);
   return machine && !joined && record.gone === undefined ? provision(world, situation, machine, record) : undefined;

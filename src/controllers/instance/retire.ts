@@ -1,15 +1,22 @@
 import { type Machine, machineKind } from '../../api/machine.js';
-import { annotations } from '../../api/names.js';
+import { annotations, FINALIZER } from '../../api/names.js';
 import { type Verdict, verdictOf } from '../../kube/conditions.js';
 import { keyOf } from '../../kube/objects.js';
 import { ProviderError } from '../../providers/error.js';
 import { retryWait } from '../cloud/retry-wait.js';
 import { refusal } from '../cloud/session.js';
+import { holdsContainers } from '../container/departures.js';
 import { type Attempt, endAttempt, joinedAttempt, type MachineRecord } from '../records/schemas.js';
 import { plain, steady, waiting } from '../verdict.js';
 import type { World } from '../world.js';
 import type { AttemptProgress, Progress } from './progress.js';
 import type { Situation } from './situation.js';
+
+/** Units or containers have yet to be torn down there. */
+export function isInUse(world: World, key: string): boolean {
+  const units = world.resources.unitsOnMachine.get(key);
+  return holdsContainers(world, key) || units.some(({ metadata }) => metadata.finalizers.includes(FINALIZER));
+}
 
 /** Destroys whatever an attempt has made, and forgets the attempt only once the cloud says that it is gone. */
 export async function retire(

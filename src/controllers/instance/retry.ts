@@ -1,4 +1,5 @@
 import { type Machine, machineKind } from '../../api/machine.js';
+import { annotations } from '../../api/names.js';
 import { ProviderError } from '../../providers/error.js';
 import { refusal } from '../cloud/session.js';
 import { type Attempt, endAttempt, joinedAttempt, type MachineRecord } from '../records/schemas.js';
@@ -9,6 +10,11 @@ import { canAbandon } from './retire.js';
 import { isConnected, type Situation } from './situation.js';
 
 const LOOK_AGAIN_MS = 500;
+
+export function newRetryOf({ standing, machine, record }: Situation): string | undefined {
+  const value = standing === 'owned' ? machine?.metadata.annotations[annotations.retry] : undefined;
+  return value === record?.handledRetry ? undefined : value;
+}
 
 /**
  * Acts on a new value of `billet.dev/retry`. An instance whose agent never joined holds nothing, and is replaced.

@@ -94,7 +94,11 @@ export async function releaseUnits(world: World, key: string): Promise<void> {
   }
   // Before its last unit goes: a made Machine that is merely found empty may be in the middle of a restore.
   const isEmptied = going.length === held.length && containersOn(world, key).every(isDeleting);
-  if (situation.machine && isMade(situation.machine) && isEmptied) await deleteEmptied(world, situation.machine);
+  if (situation.machine && isMade(situation.machine) && isEmptied) {
+    await deleteEmptied(world, situation.machine);
+    // A status that has been put off was about the units. The Machine's own news begins only now.
+    if (!situation.leaving) world.pacing.forget('machine', key);
+  }
   await inParallel(vanished, (unit) => removeTraces(world, unit));
   witnessed.units.get(key)?.splice(0, vanished.length);
   if (witnessed.units.get(key)?.length === 0) witnessed.units.delete(key);

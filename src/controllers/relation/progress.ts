@@ -1,7 +1,8 @@
 import { isFault } from '../../api/reasons.js';
-import { jujuName, numberOf, type Unit } from '../../api/unit.js';
+import { jujuName, type Unit } from '../../api/unit.js';
 import { type Verdict, verdictOf } from '../../kube/conditions.js';
 import { keyOf } from '../../kube/objects.js';
+import { byNumber } from '../../model/goal.js';
 import { situationOf } from '../instance/situation.js';
 import { hasLostInstance, isHeld } from '../machine/unit-standing.js';
 import type { RelationEndRecord, RelationRecord } from '../records/schemas.js';
@@ -16,7 +17,7 @@ import { isMember } from './topics.js';
 function unitsOf({ resources }: World, { namespace, scope, ends }: RelationRecord, own: RelationEndRecord): Unit[] {
   const far = ends.find((end) => end !== own) ?? own;
   const units = resources.unitsOfApplication.get(keyOf({ namespace, name: own.application }));
-  return units.filter((unit) => takesPart(unit, { scope, own, far })).sort((a, b) => numberOf(a) - numberOf(b));
+  return units.filter((unit) => takesPart(unit, { scope, own, far }));
 }
 
 const hasEntered = ({ resources }: World, unit: Unit, { id }: RelationRecord): boolean =>
@@ -26,7 +27,7 @@ const hasEntered = ({ resources }: World, unit: Unit, { id }: RelationRecord): b
 export function breakingVerdict(world: World, record: RelationRecord): Verdict | undefined {
   const isIn = (unit: Unit): boolean =>
     isHeld(unit) && hasEntered(world, unit, record) && !hasLostInstance(situationOf(world, machineKeyOf(unit)), unit);
-  const holdouts = record.ends.flatMap((end) => unitsOf(world, record, end)).filter(isIn);
+  const holdouts = record.ends.flatMap((end) => unitsOf(world, record, end).filter(isIn).sort(byNumber));
   return explain(holdouts, waiting('Breaking', 'has hooks to run to leave the relation'));
 }
 
@@ -44,7 +45,9 @@ export function formingVerdict(world: World, record: RelationRecord, wasReady: b
     );
   };
   const lagging = record.ends.flatMap((end) =>
-    unitsOf(world, record, end).filter((unit) => isMember(world, unit) && lags(unit, end)),
+    unitsOf(world, record, end)
+      .filter((unit) => lags(unit, end) && isMember(world, unit))
+      .sort(byNumber),
   );
   const names = record.ends.map(({ application, endpoint }) => `${application}:${endpoint}`);
   return (
