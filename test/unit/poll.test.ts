@@ -17,11 +17,10 @@ test('questions about one machine do not put off the poll of those that are boot
     links: { view: ({ machine }) => ({ presence: machine === 'booting' ? 'down' : 'connected' }) },
     resources: {
       attemptsInCloud: { get: () => ['booting', 'flapping'], count: () => 2 },
-      machines: new Map(),
+      machines: { get: () => ({}) },
       machineRecords: {
         ownerKey: (name: string) => name,
         read: (id: string) => ({ attempt: { key: id, account: 'main', instance: { id } } }),
-        standing: () => 'owned',
         get: () => undefined,
       },
     },

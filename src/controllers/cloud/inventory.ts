@@ -1,3 +1,4 @@
+import { isDeleting } from '../../kube/objects.js';
 import type { Instance } from '../../providers/provider.js';
 import { situationOf } from '../instance/situation.js';
 import { type Attempt, joinedAttempt } from '../records/schemas.js';
@@ -15,7 +16,7 @@ export function claimedAttempts({ resources }: World, cloudKey: string): Map<str
   const claimed = new Map<string, Attempt>();
   for (const secret of attemptsInCloud.get(cloudKey)) {
     const [key = '', attempt] = [machineRecords.ownerKey(secret), machineRecords.read(secret)?.attempt];
-    if (attempt && machineRecords.standing(key, machines.get(key)) !== 'orphaned') claimed.set(key, attempt);
+    if (attempt && (machines.get(key) || isDeleting(secret))) claimed.set(key, attempt);
   }
   return claimed;
 }
