@@ -166,7 +166,8 @@ export function connectTriggers(world: World): void {
         .get(machine)
         ?.push(unit);
     wake('machine', machine, { urgent: isDeleting(unit) });
-    if (!after?.metadata.finalizers.includes(FINALIZER)) wake('instance', machine);
+    if (!after?.metadata.finalizers.includes(FINALIZER))
+      wake('instance', machine, { afterMs: passDelayMs(resources.unitsOnMachine.count(machine)) });
     const isLast = resources.unitsOfApplication.count(application) === 0;
     if (isLast || (after && hasNewFault(world, after))) wake('application', application, { urgent: true });
     else wakeApplicationSoon(world, application);

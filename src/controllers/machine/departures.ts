@@ -21,11 +21,13 @@ export async function cascadeToUnits(world: World, key: string): Promise<void> {
   const { record, paused } = situation;
   if (paused) return;
   await replaceIfGone(world, situation);
+  const isLeaving = resources.isMachineLeaving(key);
+  const vanished = new Set<string | undefined>(witnessed.units.get(key)?.map(({ metadata }) => metadata.name));
   // On a declared Machine that is Gone, the units stay and say so, until a retry or a deletion.
   const isDoomed = (unit: Unit): boolean =>
-    resources.isMachineLeaving(key) ||
+    isLeaving ||
     isDeleting(principalUnit(world, unit)) ||
-    witnessed.units.get(key)?.some(({ metadata }) => metadata.name === unit.spec?.principalRef?.name) ||
+    vanished.has(unit.spec?.principalRef?.name) ||
     (record?.gone === undefined && hasLostInstance(situation, unit) && !isUnitPaused(world, situation, unit));
   await inParallel(resources.unitsOnMachine.get(key).filter(isDoomed), (unit) => resources.units.delete(unit));
 }
