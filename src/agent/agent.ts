@@ -13,6 +13,7 @@ import { installJujud } from './machine/programs.js';
 import { ReportPace } from './report-pace.js';
 import { newUnitState, type UnitState } from './unit/state.js';
 import { Unit, type Work } from './unit/unit.js';
+import { UnreadableUnits } from './unit/unreadable.js';
 
 /** After a boot, what is on disk may be out of date, so hooks wait this long for a goal before they go by that. */
 const FIRST_GOAL_MS = 10_000;
@@ -21,6 +22,7 @@ const MAX_TIMER_MS = 3_600_000;
 /** Works towards the goal: keeps the set of units, hands out the lock, and reports. */
 export class Agent {
   readonly #units = new Map<string, Unit>();
+  readonly #unreadable: UnreadableUnits;
   readonly #lock = new Lock();
   readonly #pace = new ReportPace();
   readonly #history: History;
@@ -42,26 +44,30 @@ export class Agent {
     private readonly tasks: Tasks,
     private readonly version: Report['version'],
   ) {
+    this.#unreadable = new UnreadableUnits(host.files);
     this.#history = new History(host.journal);
     this.#execs = new ExecServer(this.#states, this.#stepSoon);
   }
 
-  /** With `needsGoal`, no hook runs until the operator has been heard, however long that takes. */
-  async start({ needsGoal }: { needsGoal: boolean }): Promise<void> {
+  /** A build on trial runs no hook until it has heard the operator, and gives way if it cannot read a unit's state. */
+  async start({ isOnTrial }: { isOnTrial: boolean }): Promise<void> {
     const { files, layout, board, login } = this.host;
-    for (const state of files.loadAll()) this.#add(state);
+    const states = isOnTrial ? files.names().map((name) => files.load(name)) : this.#unreadable.load(files.names());
+    for (const state of states) this.#add(state);
     this.#inBackground(files.emptyTrash());
     await this.#execs.listen(layout.run);
     const begin = (): void => {
       if (this.#state === 'starting') this.#state = 'running';
       this.#takeGoal();
     };
-    if (!needsGoal) setTimeout(begin, FIRST_GOAL_MS);
+    if (!isOnTrial) setTimeout(begin, FIRST_GOAL_MS);
     void login?.keepCurrent(this.#stepSoon);
     this.link.connect({
       onGoal: (goal, serial) => {
         if (!this.#goal) this.#inBackground(installJujud(layout, goal.machine.id));
         [this.#goal, this.#serial] = [goal, serial];
+        for (const state of this.#unreadable.load()) this.#add(state);
+        for (const unit of this.#unreadable.takeGoal(goal)) this.#inBackground(files.discard(unit));
         board.keepNamedBy(goal);
         login?.want(goal.authorizedKeys);
         begin();
@@ -115,7 +121,7 @@ export class Agent {
       for (const wanted of goal.units) {
         if (ranId !== undefined && wanted.id !== ranId && this.#units.has(wanted.id)) continue;
         // The name is still in use while a forced unit's hook is being killed.
-        if (!this.#units.has(wanted.id) && !names.has(wanted.name))
+        if (!this.#units.has(wanted.id) && !names.has(wanted.name) && !this.#unreadable.has(wanted.name))
           this.#add(newUnitState(wanted.id, wanted.name, goal.machine));
         this.#units.get(wanted.id)?.takeGoal(wanted, goal);
       }
@@ -245,6 +251,7 @@ export class Agent {
       addresses: this.host.network.addresses().map(({ value }) => value),
       ...this.host.login?.report,
       units: [...this.#units.values()].map((unit) => unit.report()),
+      unreadable: this.#unreadable.report(),
       lock: this.#lock.report(performance.now()),
       runningTask: this.tasks.runningId,
       dropped: this.#goal.dropped.filter((id) => !this.#units.has(id)),

@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, realpathSync, rmSync } from 'node:fs';
+import { mkdirSync, realpathSync, rmSync } from 'node:fs';
 import { parseArgs } from 'node:util';
 import type { Upgrade } from '../protocol/build.js';
 import { BootConfig } from '../protocol/link.js';
@@ -6,6 +6,7 @@ import { Agent } from './agent.js';
 import { Board } from './board.js';
 import { Archives } from './disk/archives.js';
 import { Layout } from './disk/layout.js';
+import { readJson } from './disk/read-json.js';
 import { GatewayClient } from './gateway-client.js';
 import type { Host } from './host.js';
 import { execClient } from './jobs/exec-client.js';
@@ -39,7 +40,7 @@ async function main(): Promise<void> {
     },
   });
   const layout = new Layout(values['data-dir']);
-  const boot = BootConfig.parse(JSON.parse(readFileSync(layout.bootConfig, 'utf8')));
+  const boot = readJson(layout.bootConfig, BootConfig);
   rmSync(layout.run, { recursive: true, force: true });
   mkdirSync(layout.run, { mode: 0o700 });
 
@@ -76,7 +77,7 @@ async function main(): Promise<void> {
   const restart = (upgrade: Upgrade): Promise<void> =>
     installation.build.runtime ? Promise.resolve() : handOver(installation, upgrade);
   new Upgrader({ installation, gateway, link, agent, journal, restart }).start();
-  await agent.start({ needsGoal: installation.isOnTrial });
+  await agent.start({ isOnTrial: installation.isOnTrial });
 }
 
 const [mode, runFolder = '', ...args] = process.argv.slice(2);

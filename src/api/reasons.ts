@@ -54,6 +54,7 @@ export const REASONS = {
   WorkloadWaiting: 'step',
   WorkloadBlocked: 'fault',
   HookFailed: 'fault',
+  StateUnreadable: 'fault',
   ApplicationNotFound: 'fault',
   SecretNotFound: 'fault',
   WaitingToUpgrade: 'step',

@@ -79,6 +79,8 @@ export const Report = z.object({
   /** Why the goal's authorized keys are not in place. */
   keysError: Text.optional(),
   units: z.array(UnitReport),
+  /** The units whose state on disk cannot be read. They run nothing, and are not in `units`. */
+  unreadable: z.array(z.object({ id: Word, message: Text })).optional(),
   lock: LockReport.optional(),
   /** The id of the task that holds the lock. */
   runningTask: Word.optional(),

@@ -24,7 +24,7 @@ test('a build that leaves machines dead stops at a few, which say so, and a retr
   model.open('mended');
   const [lost] = dead() as [string];
   // A retry also reboots it. With this file its agent cannot start, so only the retry itself can free the turn.
-  writeFileSync(model.path(`instances/${model.get('Machine', lost).status.instance.id}/juju/tasks/bad.json`), '');
+  writeFileSync(model.path(`instances/${model.get('Machine', lost).status.instance.id}/juju/boot.json`), '');
   await model.annotate('Machine', lost, 'retry', '1');
   await untilAgent(model, last, { build });
 });

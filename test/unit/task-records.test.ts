@@ -1,4 +1,5 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { TaskRecords } from '../../src/agent/jobs/task-records.js';
 import { endedWith } from '../../src/protocol/requests.js';
@@ -21,4 +22,12 @@ test('an agent that runs on forgets a task after 30 days, unless it still has th
     expect([each.get('old'), each.get('recent')?.id]).toEqual([undefined, 'recent']);
     expect(each.open().map(({ id }) => id)).toEqual(['unsent']);
   }
+});
+
+test('a task whose record is damaged counts as one that has run', () => {
+  const folder = scratchFolder();
+  new TaskRecords(folder).put({ id: 'a/b', contextId: 'running' });
+  for (const file of [...readdirSync(folder), '100%.json']) writeFileSync(join(folder, file), '{"id": "a');
+  const records = new TaskRecords(folder);
+  expect([records.get('a/b')?.id, records.open()]).toEqual(['a/b', []]);
 });

@@ -1,3 +1,4 @@
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 
 /** Where the agent keeps things. Charms rely on Juju's `agents/unit-<app>-<n>/charm`, so that part is fixed. */
@@ -25,6 +26,10 @@ export class Layout {
     this.tasks = join(root, 'tasks');
     this.simulatedBoot = join(root, 'simulated-boot');
     this.run = join(root, 'run');
+  }
+
+  unitNames(): string[] {
+    return readdirSync(this.units).flatMap((folder) => /^unit-(.+)-(\d+)$/.exec(folder)?.slice(1).join('/') ?? []);
   }
 
   unit(name: string): UnitLayout {

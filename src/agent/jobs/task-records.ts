@@ -1,8 +1,10 @@
-import { mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { mkdirSync, readdirSync, rmSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { unescape } from 'node:querystring';
 import { z } from 'zod';
 import { saveFile } from '../../platform/save-file.js';
 import { TaskResult } from '../../protocol/requests.js';
+import { readJson } from '../disk/read-json.js';
 
 /** A task that has left the goal is remembered this long, in case an old copy of it comes back. */
 const MEMORY_MS = 30 * 24 * 3_600_000;
@@ -26,7 +28,7 @@ export class TaskRecords {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
     const records = readdirSync(folder)
       .filter((file) => file.endsWith('.json'))
-      .map((file) => TaskRecord.parse(JSON.parse(readFileSync(join(folder, file), 'utf8'))));
+      .map((file) => this.#read(file));
     for (const record of records.sort((a, b) => a.time - b.time)) this.#keep(record);
     this.#forgetOld();
   }
@@ -46,6 +48,15 @@ export class TaskRecords {
     this.#keep(record);
     saveFile(this.#fileOf(record), JSON.stringify(record), { mode: 0o600 });
     this.#forgetOld();
+  }
+
+  /** A damaged file still shows that its task has begun, which is all that keeps it from running twice. */
+  #read(file: string): TaskRecord {
+    try {
+      return readJson(join(this.folder, file), TaskRecord);
+    } catch {
+      return { id: unescape(basename(file, '.json')), time: Date.now() };
+    }
   }
 
   #keep(record: TaskRecord): void {

@@ -1,13 +1,16 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, renameSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { unpackCharm } from '../../charm/unpack.js';
 import { saveFile } from '../../platform/save-file.js';
 import type { Layout } from '../disk/layout.js';
+import { readJson } from '../disk/read-json.js';
 import { UnitState } from './state.js';
 
 const DISCARDED = 'discarded-';
+
+export type UnitIdentity = Pick<UnitState, 'name' | 'id'>;
 
 /** The folders of the units on this machine. */
 export class UnitFiles {
@@ -15,11 +18,13 @@ export class UnitFiles {
     mkdirSync(layout.units, { recursive: true });
   }
 
-  loadAll(): UnitState[] {
-    return readdirSync(this.layout.units)
-      .map((folder) => join(this.layout.units, folder, 'state.json'))
-      .filter((file) => file.startsWith(join(this.layout.units, 'unit-')) && existsSync(file))
-      .map((file) => UnitState.parse(JSON.parse(readFileSync(file, 'utf8'))));
+  /** Of the units that have a saved state. */
+  names(): string[] {
+    return this.layout.unitNames().filter((name) => existsSync(this.layout.unit(name).state));
+  }
+
+  load(name: string): UnitState {
+    return readJson(this.layout.unit(name).state, UnitState);
   }
 
   save(state: UnitState): void {
@@ -32,19 +37,19 @@ export class UnitFiles {
   unpack(name: string, archive: string): Promise<void> {
     const { charm, inventory } = this.layout.unit(name);
     return unpackCharm(archive, charm, {
-      read: () => (existsSync(inventory) ? z.array(z.string()).parse(JSON.parse(readFileSync(inventory, 'utf8'))) : []),
+      read: () => (existsSync(inventory) ? readJson(inventory, z.array(z.string())) : []),
       write: (paths) => saveFile(inventory, JSON.stringify(paths)),
     });
   }
 
   /** The name is free at once; the files go in the background. */
-  discard({ name, id }: UnitState): Promise<void> {
+  discard({ name, id }: UnitIdentity): Promise<void> {
     this.#move(name, `${DISCARDED}${id}`);
     return this.emptyTrash();
   }
 
   /** Frees the name of a unit that nobody asked to tear down, and keeps its files. */
-  setAside({ name, id }: UnitState): void {
+  setAside({ name, id }: UnitIdentity): void {
     this.#move(name, `superseded-${id}`);
   }
 

@@ -1,7 +1,8 @@
-import { mkdirSync, readFileSync, rmSync } from 'node:fs';
+import { mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { saveFile } from '../../platform/save-file.js';
 import { Bag } from '../../protocol/data.js';
+import { readJson } from '../disk/read-json.js';
 
 /**
  * The last bag that a unit was told of each remote unit and application, a file each. They are read when the board
@@ -18,7 +19,7 @@ export class ToldBags {
 
   read(relation: number, owner: string): Bag | undefined {
     try {
-      return Bag.parse(JSON.parse(readFileSync(this.#file(relation, owner), 'utf8')));
+      return readJson(this.#file(relation, owner), Bag);
     } catch {
       return undefined; // Never told, or lost in a power cut.
     }

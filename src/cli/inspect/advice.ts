@@ -40,6 +40,10 @@ export function adviceFor(chain: Subject[]): Advice[] {
   const describe = (purpose: string): Advice => ({ purpose, command: `${kubectl} describe ${self}` });
 
   const remove = (purpose: string): Advice => ({ purpose, command: `${kubectl} delete ${self}` });
+  const replace = (purpose: string): Advice => ({
+    purpose,
+    command: `${flag('', annotations.forceDelete).command} && ${remove('').command}`,
+  });
   const billet = (purpose: string, verb: string, args: string): Advice => ({
     purpose,
     command: `billet ${verb} -m ${metadata.namespace} ${args}`,
@@ -179,6 +183,10 @@ export function adviceFor(chain: Subject[]): Advice[] {
         ask('or count it as done', annotations.skipHook),
         ...force,
       ];
+    case 'StateUnreadable':
+      return root.kind === 'Unit'
+        ? [ask('once the file is mended, read it again', annotations.retry), replace('or replace the unit')]
+        : [describe('see what waits')];
     case 'WorkloadBlocked':
       return [edit('give the charm what it asks for', application)];
     case 'WriteRefused':
@@ -195,12 +203,7 @@ export function adviceFor(chain: Subject[]): Advice[] {
     case 'RunningHooks':
     case 'Deleting':
       return root.kind === 'Unit' && root.object.status.agent?.state === 'Executing'
-        ? [
-            {
-              purpose: 'if the hook hangs, kill it and replace the unit',
-              command: `${flag('', annotations.forceDelete).command} && ${kubectl} delete ${self}`,
-            },
-          ]
+        ? [replace('if the hook hangs, kill it and replace the unit')]
         : [];
     default:
       return [];

@@ -8,7 +8,7 @@ import { hasLostInstance } from '../machine/unit-standing.js';
 import type { ApplicationRecord } from '../records/schemas.js';
 import { applicationKeyOf, machineKeyOf, type Resources } from '../resources.js';
 import { commitOf, sharedOf } from '../unit/data.js';
-import { agentOfUnit, entryIn } from '../unit/report.js';
+import { agentOfUnit, damageIn, entryIn } from '../unit/report.js';
 import type { World } from '../world.js';
 import { isFailing } from './rollout.js';
 
@@ -98,19 +98,22 @@ export async function settleLeadership(world: World, key: string): Promise<numbe
   );
   if (isRestoring && !(leader && commitOf(resources, leader))) return undefined;
   const agent = leader && agentOfUnit(world, leader);
-  const isFit = leader && !isDeleting(leader) && !isLost(world, leader) && agent?.presence !== 'down';
+  const isFit = leader && isAble(world, leader) && !isLost(world, leader) && agent?.presence !== 'down';
   if (isFit && lease.endedTerm !== record.term) return agent?.graceLeftMs;
 
   if (leader && hasLetGo(world, leader)) lease.until = 0;
   if (lease.until > clock.elapsed()) return lease.until - clock.elapsed() + 1;
   const successor = resources.unitsOfApplication
     .get(key)
-    .filter((unit) => !isDeleting(unit) && agentOfUnit(world, unit)?.presence === 'connected')
+    .filter((unit) => isAble(world, unit) && agentOfUnit(world, unit)?.presence === 'connected')
     .sort((a, b) => Number(isFailing(a)) - Number(isFailing(b)) || numberOf(a) - numberOf(b))[0];
   if (successor)
     await endTerm(world, key, successor, ({ term }, { until }) => term === record.term && until <= clock.elapsed());
   return undefined;
 }
+
+const isAble = (world: World, unit: Unit): boolean =>
+  !isDeleting(unit) && !damageIn(agentOfUnit(world, unit)?.report, unit);
 
 const isLost = (world: World, unit: Unit): boolean => hasLostInstance(situationOf(world, machineKeyOf(unit)), unit);
 

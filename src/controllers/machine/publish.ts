@@ -10,7 +10,7 @@ import { isHeldBack } from '../application/rollout.js';
 import { containersOn, heldContainers } from '../container/departures.js';
 import { applicationKeyOf } from '../resources.js';
 import { commitRefusalOf } from '../unit/data.js';
-import { entryIn } from '../unit/report.js';
+import { damageIn, entryIn } from '../unit/report.js';
 import { fingerprint } from '../fingerprint.js';
 import { machineFirewall, unitFirewall } from '../firewall/status.js';
 import { recordTurn } from '../history.js';
@@ -177,14 +177,18 @@ function deriveUnits(
     if (ranOn(unit) === undefined && isHeld(unit) && !paused && !isUnitWanted(world, unit)) return [];
     const resolution = resolutionFor(world, situation, applicationOf(unit));
     const rollout = world.rollouts.get(applicationKeyOf(unit));
+    const application = world.resources.applicationRecords.get(applicationKeyOf(unit));
+    const damage = damageIn(agent.report, unit);
+    const own = obstacle ?? (damage && { verdict: damage, failed: true, lost: true });
     const facts: UnitFacts = {
-      machine: situation.record?.gone === undefined && hasLostInstance(situation, unit) ? replaced : obstacle,
+      machine: situation.record?.gone === undefined && hasLostInstance(situation, unit) ? replaced : own,
       unheard: agent.presence === 'expected' && !agent.report,
       report: entryIn(agent.report, unit),
       lock,
       isLockPassing: next ? ranOn(next) !== undefined : false,
       resolution,
       heldBack: resolution.release !== undefined && isHeldBack(unit, resolution.release.charmDigest, rollout),
+      leaderless: application !== undefined && application.term > 0 && application.leader === undefined,
       refusal: commitRefusalOf(world, unit) ?? untold,
       firewall: unitFirewall(world, unit),
       paused,

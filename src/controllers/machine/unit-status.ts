@@ -23,6 +23,8 @@ export interface UnitFacts {
   resolution: Resolution;
   /** It waits for its turn in a rolling upgrade. */
   heldBack: boolean;
+  /** Its Application has lost its leader, and has no new one yet. */
+  leaderless: boolean;
   /** Why its last commit could not be stored, or its goal cannot be sent. */
   refusal: Verdict | undefined;
   firewall: FirewallNews | undefined;
@@ -127,7 +129,8 @@ function livingVerdict(unit: Unit, facts: UnitFacts, agent: AgentState, hookFail
   const isQueued = agent.state === 'Waiting' && ['Active', 'Unknown'].includes(report.workload.state);
   if (report.phase === 'settled' && isQueued) return lagBehind(report, release) ?? ready(agent.message);
   if (report.phase === 'settled') return lagBehind(report, release) ?? workloadVerdict(report.workload);
-  return waiting(agent.state === 'Waiting' ? 'WaitingForLock' : 'RunningHooks', agent.message || 'has hooks to run');
+  const owed = facts.leaderless ? "has hooks to run, once the last leader's lease has run out" : 'has hooks to run';
+  return waiting(agent.state === 'Waiting' ? 'WaitingForLock' : 'RunningHooks', agent.message || owed);
 }
 
 function workloadVerdict({ state, message }: UnitReport['workload']): Verdict {

@@ -7,7 +7,7 @@ import { recordTurn } from '../history.js';
 import { inParallel } from '../in-parallel.js';
 import type { World } from '../world.js';
 
-const UNIT_EVENTS = ['HookFailed', 'WorkloadBlocked', 'CharmFetchFailed'];
+const UNIT_EVENTS = ['HookFailed', 'WorkloadBlocked', 'CharmFetchFailed', 'StateUnreadable'];
 
 export interface Update {
   unit: Unit;

@@ -1,8 +1,10 @@
 import { ranOn, type Unit } from '../../api/unit.js';
+import type { Verdict } from '../../kube/conditions.js';
 import type { AgentView } from '../../links/links.js';
 import { unitId } from '../../model/goal.js';
 import type { Report, UnitReport } from '../../protocol/report.js';
 import { machineKeyOf } from '../resources.js';
+import { waiting } from '../verdict.js';
 import type { World } from '../world.js';
 
 const byId = new WeakMap<Report, Map<string, UnitReport>>();
@@ -10,6 +12,12 @@ const byId = new WeakMap<Report, Map<string, UnitReport>>();
 export function entryIn(report: Report | undefined, unit: Unit): UnitReport | undefined {
   if (report && !byId.has(report)) byId.set(report, new Map(report.units.map((entry) => [entry.id, entry])));
   return report && byId.get(report)?.get(unitId(unit));
+}
+
+/** Why the agent cannot run a unit that has run before. */
+export function damageIn(report: Report | undefined, unit: Unit): Verdict | undefined {
+  const damage = report?.unreadable?.find(({ id }) => id === unitId(unit));
+  return damage && waiting('StateUnreadable', damage.message);
 }
 
 /** The agent that a unit has run under. */

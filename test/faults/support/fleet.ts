@@ -21,7 +21,7 @@ import { Pipes } from '../../../src/agent/process/pipes.js';
 import { callTool } from '../../../src/agent/tools/call.js';
 import type { ToolContext } from '../../../src/agent/tools/context.js';
 import type { ToolServer } from '../../../src/agent/tools/server.js';
-import { UnitFiles } from '../../../src/agent/unit/files.js';
+import { UnitFiles, type UnitIdentity } from '../../../src/agent/unit/files.js';
 import type { UnitState } from '../../../src/agent/unit/state.js';
 import { BootConfig } from '../../../src/protocol/link.js';
 import type { Report } from '../../../src/protocol/report.js';
@@ -131,7 +131,7 @@ export class Fleet {
     const agent = new Agent(host, link, new Tasks(new TaskRecords(layout.tasks), link, journal), '0.0.0');
     this.#disks.set(id, files);
     this.#running.set(id, { agent, link });
-    await agent.start({ needsGoal: false });
+    await agent.start({ isOnTrial: false });
   }
 
   async #stop(id: string) {
@@ -229,22 +229,26 @@ class UnitFilesInMemory extends UnitFiles {
     super(paths);
   }
 
-  override loadAll() {
-    return [...this.#states.values()];
+  override names() {
+    return [...this.#states.keys()];
+  }
+
+  override load(name: string) {
+    return this.#states.get(name)!;
   }
 
   override save(state: UnitState) {
-    if (!this.#states.has(state.id)) mkdirSync(this.paths.unit(state.name).charm, { recursive: true });
-    this.#states.set(state.id, state);
+    if (!this.#states.has(state.name)) mkdirSync(this.paths.unit(state.name).charm, { recursive: true });
+    this.#states.set(state.name, state);
   }
 
-  override discard(state: UnitState) {
-    this.#states.delete(state.id);
+  override discard(state: UnitIdentity) {
+    this.#states.delete(state.name);
     return super.discard(state);
   }
 
-  override setAside(state: UnitState) {
-    this.#states.delete(state.id);
+  override setAside(state: UnitIdentity) {
+    this.#states.delete(state.name);
     super.setAside(state);
   }
 }
