@@ -1,6 +1,6 @@
 import { defineConfig } from 'vitest/config';
 
-/** Juju's own clients, unmodified, against billet. Apart from `npm test`, since they need Python and PyPI. */
+/** Juju's own clients, unmodified, and billet as npm installs it. Apart from `npm test`, since they fetch packages. */
 export default defineConfig({
   test: {
     name: 'interop',
