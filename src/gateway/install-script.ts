@@ -61,11 +61,14 @@ cat >/etc/systemd/system/billet-agent.service <<'END'
 ${SERVICE}END
 # Or a hook that updates a library would have its own agent restarted.
 [ ! -d /etc/needrestart/conf.d ] || echo '$nrconf{override_rc}{qr(^billet-agent)} = 0;' >/etc/needrestart/conf.d/billet.conf
-[ ! -e $B/stderr ] || systemctl stop billet-agent
+# systemd reads a new unit as it starts it, so only one that has run before needs the slow reload.
+[ ! -e $B/stderr ] || { systemctl daemon-reload; systemctl stop billet-agent; }
 [ ! -e $B/current ] || { systemctl start billet-agent; exit; }
 rm -f $B/trial $B/failed
 echo ${runtime} ${agent} ${AGENT_NODE_FLAGS.join(' ')} >$B/next
-systemctl --quiet enable billet-agent
+# What systemctl enable does, less its reload. With --no-reload, systemd 255 would call every unit out of date.
+mkdir -p /etc/systemd/system/multi-user.target.wants
+ln -sf /etc/systemd/system/billet-agent.service /etc/systemd/system/multi-user.target.wants/
 systemctl start billet-agent
 until [ -e $B/current ]; do
   [ ! -e $B/failed ] || { systemctl stop billet-agent; echo "the agent did not start" >&2; grep -Ev '${CRASH_NOISE.source}' $B/failed.stderr >&2; exit 1; }

@@ -1,5 +1,5 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { AgentPrograms } from '../../src/artifacts/agent-programs.js';
 import { AGENT_FILE } from '../../src/operator/package-files.js';
 import { upgradeOperator } from '../support/builds.js';
@@ -75,6 +75,17 @@ test('a runtime with the wrong digest is never run', async () => {
   writeFileSync(model.path('runtimes/arm64/node'), `#!/bin/sh\necho ran >${model.path('ran')}\n`);
   await failsWith(model, new RegExp(`the runtime has the SHA-256 [0-9a-f]{64}, not ${digest}`));
   expect(model.read('ran')).toBe('');
+});
+
+test('a download that is cut short is made again', async () => {
+  const model = await startBareModel();
+  model.programs = new AgentPrograms({ agentFile: AGENT_FILE });
+  const whole = Buffer.concat((await model.programs.packed(model.programs.agent))!);
+  const packed = vi.spyOn(model.programs, 'packed').mockResolvedValueOnce([whole.subarray(0, 9000)]);
+  await model.restartOperator();
+  const { booted } = await boot(await userDataOf(model));
+  expect(await booted).toEqual({ code: 0, stderr: '' });
+  expect(packed).toHaveBeenCalledTimes(2);
 });
 
 test('an architecture that the operator has no runtime for is named', async () => {

@@ -16,7 +16,7 @@ const CLOCK_PATIENCE_SECONDS = 10;
  * cloud-init needs it, while some images have no curl; and because it can verify a certificate but for its dates
  * (0x200000), which is how a machine with a wrong clock gets to say so.
  */
-const GATEWAY_CLIENT = `import gzip,hashlib,http.client,json,os,socket,ssl,sys,time
+const GATEWAY_CLIENT = `import hashlib,http.client,json,os,socket,ssl,sys,time,zlib
 boot=json.loads(os.environ["BOOT"]); path,*file=sys.argv[1:]; address=boot["gateway"]; host,port=address.rsplit(":",1)
 tls=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT); tls.load_verify_locations(cadata=boot["caCertificate"])
 body=None if file else sys.stdin.buffer.read()
@@ -29,9 +29,10 @@ def call():
  if r.status>499: raise OSError(r.reason)
  if r.status>299: sys.exit("the gateway refused: "+r.read().decode().strip())
  if body: return
- h=hashlib.sha256(); z=gzip.open(r)
+ h=hashlib.sha256(); z=zlib.decompressobj(31)
  with open(file[0],"wb") as f:
-  for b in iter(lambda:z.read(1<<20),b""): h.update(b); f.write(b)
+  for b in iter(lambda:r.read(1<<16),b""): b=z.decompress(b); h.update(b); f.write(b)
+ if not z.eof: raise OSError("the download was cut short")
  print(h.hexdigest())
 waited=0
 while True:
@@ -56,7 +57,7 @@ export function userData(boot: BootConfig, { bootScript, authorizedKeys = [], jo
 # Installs billet's agent. It is safe to run again.
 config() { ${print(JSON.stringify(boot))}}
 client() { ${print(GATEWAY_CLIENT)}}
-gateway() { BOOT=$BOOT END=$END python3 -Ic "$(client)" "$@"; }
+gateway() { BOOT=$BOOT END=$END python3 -ISc "$(client)" "$@"; }
 step() {
   what=$1; shift; (set -e; "$@") 2>$ERR 9>&-; code=$?
   [ $code = 0 ] && return
