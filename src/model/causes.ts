@@ -55,6 +55,7 @@ async function awaitedBy(model: Finder, subject: Subject): Promise<Subject | und
         : unready('Unit', namedUnit);
     case 'Unit': {
       if (reason === 'WaitingForPrincipal') return unready('Unit', subject.object.spec?.principalRef?.name);
+      if (message.startsWith('it waits for')) return unready('Unit', namedUnit);
       const machine = await model.find('Machine', subject.object.spec?.machineRef.name ?? '');
       if (machine?.kind !== 'Machine') return undefined;
       if (subject.object.status.agent?.state === 'Waiting') return lockHolder(model, machine.object);

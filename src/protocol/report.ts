@@ -52,6 +52,10 @@ export const UnitReport = z.object({
 });
 export type UnitReport = z.infer<typeof UnitReport>;
 
+/** A unit that may have run, and whose state on disk cannot be read. It runs nothing. */
+export const UnreadableUnit = z.object({ id: Word, message: Text, handledRetry: Word.optional() });
+export type UnreadableUnit = z.infer<typeof UnreadableUnit>;
+
 export const LockReport = z.object({
   holder: z.object({
     id: Word,
@@ -79,8 +83,8 @@ export const Report = z.object({
   /** Why the goal's authorized keys are not in place. */
   keysError: Text.optional(),
   units: z.array(UnitReport),
-  /** The units whose state on disk cannot be read. They run nothing, and are not in `units`. */
-  unreadable: z.array(z.object({ id: Word, message: Text })).optional(),
+  /** They are not in `units`. */
+  unreadable: z.array(UnreadableUnit).optional(),
   lock: LockReport.optional(),
   /** The id of the task that holds the lock. */
   runningTask: Word.optional(),

@@ -38,6 +38,7 @@ export class Layout {
       folder,
       charm: join(folder, 'charm'),
       state: join(folder, 'state.json'),
+      id: join(folder, 'id'),
       inventory: join(folder, 'charm-files.json'),
       bags: join(folder, 'relations'),
       resources: join(folder, 'resources'),
@@ -50,6 +51,8 @@ export interface UnitLayout {
   folder: string;
   charm: string;
   state: string;
+  /** Tells whose folder it is, and that it may have run, when `state` cannot. */
+  id: string;
   inventory: string;
   bags: string;
   resources: string;

@@ -18,13 +18,27 @@ export class UnitFiles {
     mkdirSync(layout.units, { recursive: true });
   }
 
-  /** Of the units that have a saved state. */
+  /** Of the units whose state has ever been saved. */
   names(): string[] {
-    return this.layout.unitNames().filter((name) => existsSync(this.layout.unit(name).state));
+    return this.layout.unitNames().filter((name) => {
+      const { state, id } = this.layout.unit(name);
+      return existsSync(state) || existsSync(id);
+    });
+  }
+
+  idOf(name: string): string | undefined {
+    try {
+      return readJson(this.layout.unit(name).id, z.string());
+    } catch {
+      return undefined;
+    }
   }
 
   load(name: string): UnitState {
-    return readJson(this.layout.unit(name).state, UnitState);
+    const file = this.layout.unit(name).state;
+    const state = readJson(file, UnitState);
+    if (state.name !== name || state.id !== (this.idOf(name) ?? state.id)) throw new Error(`${file} is another unit's`);
+    return state;
   }
 
   save(state: UnitState): void {
@@ -32,6 +46,7 @@ export class UnitFiles {
     mkdirSync(paths.charm, { recursive: true });
     // It holds the config, which often holds passwords.
     saveFile(paths.state, JSON.stringify(state), { mode: 0o600 });
+    if (!existsSync(paths.id)) saveFile(paths.id, JSON.stringify(state.id));
   }
 
   unpack(name: string, archive: string): Promise<void> {

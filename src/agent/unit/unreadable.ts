@@ -1,5 +1,5 @@
 import type { Goal } from '../../protocol/goal.js';
-import { MAX_TEXT_LENGTH, type Report } from '../../protocol/report.js';
+import { MAX_TEXT_LENGTH, type Report, type UnreadableUnit } from '../../protocol/report.js';
 import type { UnitFiles, UnitIdentity } from './files.js';
 import type { UnitState } from './state.js';
 
@@ -8,8 +8,8 @@ import type { UnitState } from './state.js';
  * keeps its files, while its neighbours go on.
  */
 export class UnreadableUnits {
-  /** By name. Only a goal tells the id. */
-  readonly #units = new Map<string, { message: string; id?: string }>();
+  /** By name. If a folder has lost its id too, it counts as that of the first unit that a goal gives its name. */
+  readonly #units = new Map<string, Partial<UnreadableUnit> & { message: string }>();
 
   constructor(private readonly files: UnitFiles) {}
 
@@ -26,7 +26,7 @@ export class UnreadableUnits {
         return [state];
       } catch (error) {
         const message = `cannot read the unit's state: ${(error as Error).message}`.slice(0, MAX_TEXT_LENGTH);
-        this.#units.set(name, { ...this.#units.get(name), message });
+        this.#units.set(name, { id: this.files.idOf(name), ...this.#units.get(name), message });
         return [];
       }
     });
@@ -37,22 +37,23 @@ export class UnreadableUnits {
     const forced: UnitIdentity[] = [];
     for (const [name, unit] of this.#units) {
       const wanted = units.find((each) => each.name === name);
-      if (unit.id !== undefined && dropped.includes(unit.id)) {
+      const id = (unit.id ??= wanted?.id);
+      if (id === undefined) continue;
+      if (dropped.includes(id)) {
         this.#units.delete(name);
-        forced.push({ name, id: unit.id });
-      } else if (wanted && (wanted.admitted || wanted.id === unit.id)) {
-        unit.id = wanted.id;
+        forced.push({ name, id });
+      } else if (wanted?.id === id) {
+        unit.handledRetry = wanted.retry;
       } else if (wanted) {
-        // It has yet to run, so it is a new unit of the same name.
         this.#units.delete(name);
-        this.files.setAside({ name, id: unit.id ?? 'unreadable' });
+        this.files.setAside({ name, id });
       }
     }
     return forced;
   }
 
   report(): Report['unreadable'] {
-    const known = [...this.#units.values()].flatMap(({ id, message }) => (id === undefined ? [] : [{ id, message }]));
+    const known = [...this.#units.values()].flatMap(({ id, ...rest }) => (id === undefined ? [] : [{ id, ...rest }]));
     return known.length > 0 ? known : undefined;
   }
 }

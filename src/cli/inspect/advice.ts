@@ -185,7 +185,10 @@ export function adviceFor(chain: Subject[]): Advice[] {
       ];
     case 'StateUnreadable':
       return root.kind === 'Unit'
-        ? [ask('once the file is mended, read it again', annotations.retry), replace('or replace the unit')]
+        ? [
+            ask("once the unit's own file is back, read it again", annotations.retry),
+            ...(deleting ? force : [replace('or replace the unit, and lose its data and any machine made for it')]),
+          ]
         : [describe('see what waits')];
     case 'WorkloadBlocked':
       return [edit('give the charm what it asks for', application)];

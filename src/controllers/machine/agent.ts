@@ -9,6 +9,7 @@ import { inParallel } from '../in-parallel.js';
 import { type Situation, situationOf } from '../instance/situation.js';
 import { joinedAttempt } from '../records/schemas.js';
 import { applicationKeyOf } from '../resources.js';
+import { isAdmittedIn } from '../unit/report.js';
 import type { World } from '../world.js';
 import { isHeld, isUnitPaused, isUnitWanted } from './unit-standing.js';
 
@@ -30,8 +31,6 @@ export async function admitUnits(world: World, key: string): Promise<void> {
   const units = resources.unitsOnMachine.get(key);
   const attempt = joinedAttempt(situation.record);
   const { report } = agentOf(world, situation);
-  // `kubectl replace` drops the mark, so it goes back on any unit that the agent has admitted.
-  const admitted = new Set(report?.units.flatMap(({ id, admitted }) => (admitted ? [id] : [])));
   const next = report?.lock?.holder.awaitsAdmission ? report.lock.holder.id : undefined;
   const isNext = (unit: Unit): boolean =>
     unitId(unit) === next &&
@@ -44,7 +43,7 @@ export async function admitUnits(world: World, key: string): Promise<void> {
   if (!attempt) return;
   const unmarked = resources.unitsOnMachine.get(key).filter((unit) => ranOn(unit) === undefined && isHeld(unit));
   await inParallel(
-    unmarked.filter((unit) => isNext(unit) || admitted.has(unitId(unit))),
+    unmarked.filter((unit) => isNext(unit) || isAdmittedIn(report, unit)),
     async (unit) => {
       const marked = await resources.units.patch(unit, {
         metadata: { annotations: { [annotations.ranOn]: attempt.key }, ...UNTRACKED },

@@ -9,6 +9,7 @@ import { containersOn, deleteEmptied, holdsDeclaredContainer } from '../containe
 import { inParallel } from '../in-parallel.js';
 import { type Situation, situationOf } from '../instance/situation.js';
 import { applicationKeyOf, sibling } from '../resources.js';
+import { damageIn, entryIn, isAdmittedIn } from '../unit/report.js';
 import type { World } from '../world.js';
 import { agentOf } from './agent.js';
 import { isMade } from './made.js';
@@ -61,13 +62,11 @@ export async function releaseUnits(world: World, key: string): Promise<void> {
   const { resources, witnessed } = world;
   const situation = situationOf(world, key);
   const { report } = agentOf(world, situation);
-  const reports = new Map(report?.units.map((entry) => [entry.id, entry]));
   // A copy of a Machine must not touch the original's agent. One with no record waits for a restore until it is deleted.
   const isBeyondReach = situation.standing === 'unusable' || (situation.standing === 'none' && situation.leaving);
   const isTornDown = (unit: Unit): boolean => {
-    const entry = reports.get(unitId(unit));
-    const neverRan = ranOn(unit) === undefined && !entry?.admitted;
-    return neverRan || entry?.phase === 'dead' || hasLostInstance(situation, unit) || isBeyondReach;
+    const neverRan = ranOn(unit) === undefined && !isAdmittedIn(report, unit);
+    return neverRan || entryIn(report, unit)?.phase === 'dead' || hasLostInstance(situation, unit) || isBeyondReach;
   };
 
   const held = resources.unitsOnMachine.get(key).filter(isHeld);
@@ -84,7 +83,7 @@ export async function releaseUnits(world: World, key: string): Promise<void> {
   const vanished = [...(witnessed.units.get(key) ?? [])];
   if (going.length + vanished.length === 0) return;
 
-  const forced = [...going, ...vanished.filter((unit) => reports.has(unitId(unit)))].filter(
+  const forced = [...going, ...vanished.filter((unit) => entryIn(report, unit) ?? damageIn(report, unit))].filter(
     (unit) => !isTornDown(unit),
   );
   if (forced.length > 0 && situation.record) {

@@ -1,7 +1,8 @@
 import { type Machine, machineKind, type MachineStatus } from '../../api/machine.js';
 import { annotations, isSet, labels } from '../../api/names.js';
+import { isFault } from '../../api/reasons.js';
 import { holds } from '../../api/resource.js';
-import { applicationOf, jujuName, numberOf, ranOn } from '../../api/unit.js';
+import { applicationOf, jujuName, numberOf, ranOn, type Unit } from '../../api/unit.js';
 import { timestamp } from '../../kube/clock.js';
 import { type Verdict, verdictOf } from '../../kube/conditions.js';
 import { isDeleting, keyOf, splitKey } from '../../kube/objects.js';
@@ -171,6 +172,7 @@ function deriveUnits(
   };
   const units = world.resources.unitsOnMachine.get(key);
   const next = lock?.holder.awaitsAdmission && units.find((unit) => unitId(unit) === lock.holder.id);
+  const stuck = stuckSubordinates(units);
   return units.flatMap((unit) => {
     const paused = isUnitPaused(world, situation, unit);
     // It is about to go, and a status would only slow that down.
@@ -179,22 +181,34 @@ function deriveUnits(
     const rollout = world.rollouts.get(applicationKeyOf(unit));
     const application = world.resources.applicationRecords.get(applicationKeyOf(unit));
     const damage = damageIn(agent.report, unit);
-    const own = obstacle ?? (damage && { verdict: damage, failed: true, lost: true });
+    const own =
+      obstacle ?? (damage && { verdict: waiting('StateUnreadable', damage.message), failed: true, lost: true });
     const facts: UnitFacts = {
       machine: situation.record?.gone === undefined && hasLostInstance(situation, unit) ? replaced : own,
       unheard: agent.presence === 'expected' && !agent.report,
       report: entryIn(agent.report, unit),
+      retriedInVain: damage?.handledRetry,
       lock,
       isLockPassing: next ? ranOn(next) !== undefined : false,
       resolution,
       heldBack: resolution.release !== undefined && isHeldBack(unit, resolution.release.charmDigest, rollout),
       leaderless: application !== undefined && application.term > 0 && application.leader === undefined,
       refusal: commitRefusalOf(world, unit) ?? untold,
+      stuckSubordinate: stuck.get(unit.metadata.name),
       firewall: unitFirewall(world, unit),
       paused,
     };
     return [{ unit, status: deriveUnitStatus(unit, facts, now) }];
   });
+}
+
+/** By principal, the fault of a subordinate that cannot leave. */
+function stuckSubordinates(units: Unit[]): Map<string, Verdict> {
+  const faults = units.filter(isDeleting).flatMap((unit): [string, Verdict][] => {
+    const [principal, verdict] = [unit.spec?.principalRef?.name, verdictOf(unit.status.conditions)];
+    return principal && verdict && isFault(verdict.reason) ? [[principal, via(jujuName(unit), verdict)]] : [];
+  });
+  return new Map(faults);
 }
 
 function machineObstacle(

@@ -17,6 +17,8 @@ export interface UnitFacts {
   /** The agent is expected, and has not reported since the operator started. */
   unheard: boolean;
   report: UnitReport | undefined;
+  /** The retry that last found its state unreadable. */
+  retriedInVain: string | undefined;
   lock: LockView | undefined;
   /** The unit that is next for the lock has just been admitted, so another report is on its way. */
   isLockPassing: boolean;
@@ -27,6 +29,7 @@ export interface UnitFacts {
   leaderless: boolean;
   /** Why its last commit could not be stored, or its goal cannot be sent. */
   refusal: Verdict | undefined;
+  stuckSubordinate: Verdict | undefined;
   firewall: FirewallNews | undefined;
   paused: boolean;
 }
@@ -52,7 +55,7 @@ export function deriveUnitStatus(unit: Unit, facts: UnitFacts, now: string): Uni
     ports: told.ports?.length ? told.ports.map(plain) : undefined,
     portEndpoints: told.portEndpoints && plainEndpoints(told.portEndpoints),
     lastFailure: lastFailureOf(unit, facts.machine?.failed ? facts.machine.verdict : hookFailure, now),
-    handledRetry: told.handledRetry?.toWellFormed(),
+    handledRetry: (facts.retriedInVain ?? told.handledRetry)?.toWellFormed(),
     handledSkipHook: told.handledSkipHook?.toWellFormed(),
     ...commonStatus(unit, verdict, { now, paused: facts.paused }),
   };
@@ -141,7 +144,7 @@ function workloadVerdict({ state, message }: UnitReport['workload']): Verdict {
 
 function deletionVerdict(
   unit: Unit,
-  { machine, unheard, report, refusal }: UnitFacts,
+  { machine, unheard, report, refusal, stuckSubordinate }: UnitFacts,
   agent: AgentState,
   hookFailure: Verdict | undefined,
 ): Verdict {
@@ -160,7 +163,8 @@ function deletionVerdict(
   if (hookFailure)
     return because(hookFailure, `${hookFailure.message}; ${annotations.skipHook} or ${force} gets past it`);
   if (refusal) return because(refusal, refusal.message);
-  if (report?.phase === 'dead') return waiting('Deleting', 'waiting for its subordinates to leave');
+  if (report?.phase === 'dead')
+    return waiting('Deleting', `it waits for ${stuckSubordinate?.message ?? 'its subordinates to leave'}`);
   const isAtWork = agent.state === 'Executing' || agent.state === 'Waiting';
   return waiting('Deleting', isAtWork ? agent.message : 'waiting for the agent to run its teardown hooks');
 }

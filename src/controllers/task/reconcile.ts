@@ -100,7 +100,7 @@ function progressOf(
   if (machine && (link?.status !== 'True' || (link.reason === 'GoalTooLarge' && !isRunning)))
     return { state: isRunning ? 'Running' : 'Pending', verdict: stateOf(`Machine ${order.machine}`, machine) };
   const damage = report?.unreadable?.find((unit) => unit.id === order.unitId);
-  if (damage) return { state: 'Pending', verdict: waiting('StateUnreadable', damage.message) };
+  if (damage && !isRunning) return { state: 'Pending', verdict: waiting('StateUnreadable', damage.message) };
   if (isRunning) return { state: 'Running', verdict: waiting('TaskRunning', 'running') };
   const holder = report?.lock?.holder;
   if (!holder)

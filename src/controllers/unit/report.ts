@@ -1,10 +1,8 @@
 import { ranOn, type Unit } from '../../api/unit.js';
-import type { Verdict } from '../../kube/conditions.js';
 import type { AgentView } from '../../links/links.js';
 import { unitId } from '../../model/goal.js';
-import type { Report, UnitReport } from '../../protocol/report.js';
+import type { Report, UnitReport, UnreadableUnit } from '../../protocol/report.js';
 import { machineKeyOf } from '../resources.js';
-import { waiting } from '../verdict.js';
 import type { World } from '../world.js';
 
 const byId = new WeakMap<Report, Map<string, UnitReport>>();
@@ -14,10 +12,13 @@ export function entryIn(report: Report | undefined, unit: Unit): UnitReport | un
   return report && byId.get(report)?.get(unitId(unit));
 }
 
-/** Why the agent cannot run a unit that has run before. */
-export function damageIn(report: Report | undefined, unit: Unit): Verdict | undefined {
-  const damage = report?.unreadable?.find(({ id }) => id === unitId(unit));
-  return damage && waiting('StateUnreadable', damage.message);
+export function damageIn(report: Report | undefined, unit: Unit): UnreadableUnit | undefined {
+  return report?.unreadable?.find(({ id }) => id === unitId(unit));
+}
+
+/** By its agent's account. That outlasts the Unit's own mark, which `kubectl replace` drops. */
+export function isAdmittedIn(report: Report | undefined, unit: Unit): boolean {
+  return entryIn(report, unit)?.admitted ?? damageIn(report, unit) !== undefined;
 }
 
 /** The agent that a unit has run under. */
