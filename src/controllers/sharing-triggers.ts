@@ -56,6 +56,7 @@ function onUnitRecord(world: World, key: string, { before, after, object }: Chan
   }
   if (unit && !isDeepStrictEqual(was?.shared, is?.shared)) {
     publishApplication(world, applicationKeyOf(unit));
+    if (was?.shared?.term !== is?.shared?.term) wake('application', applicationKeyOf(unit));
     const seenByAll = [was, is].map((commit) => ({ ...commit?.shared?.data, bags: undefined }));
     if (!isDeepStrictEqual(seenByAll[0], seenByAll[1])) wakeApplication(world, applicationKeyOf(unit));
   }

@@ -12,7 +12,10 @@ interface Leadership {
   term: number;
   /** What earlier leaders wrote. */
   shared: SharedData;
+  leaderHasWritten?: boolean | undefined;
 }
+
+type RecordOfUnit = (name: string) => Committed | undefined;
 
 /** The last commit of the unit with this id. A record that an earlier unit of its name left counts for nothing. */
 export function commitIn(record: Committed | undefined, id: string): Commit | undefined {
@@ -22,12 +25,13 @@ export function commitIn(record: Committed | undefined, id: string): Commit | un
 /**
  * What the leader has written. It stays in the leader's own commit, so that a hook's writes are stored in one write,
  * and moves to the Application's record when the term ends. A late commit then has an old term, and counts for nothing.
+ * While a commit that was there is missing, as in a restore, nothing is known.
  */
-export function sharedIn(
-  record: Leadership | undefined,
-  recordOfUnit: (name: string) => Committed | undefined,
-): SharedData | undefined {
-  if (record?.leader === undefined) return record?.shared;
-  const written = commitIn(recordOfUnit(unitNameIn(record.leader)), record.leader)?.shared;
-  return written?.term === record.term ? written.data : record.shared;
+export function sharedIn(record: Leadership | undefined, recordOfUnit: RecordOfUnit): SharedData | undefined {
+  return record && (writtenInTerm(record, recordOfUnit) ?? (record.leaderHasWritten ? undefined : record.shared));
+}
+
+export function writtenInTerm({ leader, term }: Leadership, recordOfUnit: RecordOfUnit): SharedData | undefined {
+  const written = leader === undefined ? undefined : commitIn(recordOfUnit(unitNameIn(leader)), leader)?.shared;
+  return written?.term === term ? written.data : undefined;
 }

@@ -135,6 +135,29 @@ describe.concurrent('a model comes back the same in an empty cluster', () => {
       await expectSame();
     }));
 
+  test("with its leader's machine off, and that unit's record long after the rest", () =>
+    withRig(async (rig) => {
+      await rig.apply(...foundations(rig), deployment('web', { replicas: 2 }));
+      await rig.settle(() => expectReady(rig, 'Application web'));
+      const leader = rig.get('Application', 'web').status.leader.replace('/', '-');
+      const instance = rig.machineOf(leader).status.instance.id;
+      const [saved, hooks] = [await backUp(rig), rig.fleet.hooks.length];
+      await rig.moveTo(spare.cluster);
+      await rig.memory.setPower(instance, false);
+      await restoreKeys();
+      const late = saved.filter(({ metadata }) => metadata.name === `billet-unit-${leader}`);
+      await restore(
+        rig,
+        saved.filter((each) => !late.includes(each)),
+      );
+      await rig.startOperator();
+      await rig.rest();
+      await rig.unready('Application', 'web', 'RestoreIncomplete', `the Secret billet-unit-${leader}`);
+      await restore(rig, late);
+      const since = () => rig.fleet.hooks.slice(hooks).map(({ event, learned }) => [event.kind, learned]);
+      await rig.skipUntil(() => expect(since()).toEqual([['leader-elected', leader]]), 5000);
+    }));
+
   const cases = Object.keys(ORDERS).flatMap((order) => [
     ['a paused Namespace', order],
     ['a Namespace that should have been paused', order],

@@ -13,4 +13,6 @@ test.each([
   const record = { leader: 'web-0.new', term: 2, shared: shared('earlier leaders') };
   const recordOf = (name: string) => (name === 'web-0' ? { unitId, commit } : undefined);
   expect(sharedIn(record, recordOf)).toEqual(shared(writer));
+  const known = writer === 'leader' ? shared(writer) : undefined;
+  expect(sharedIn({ ...record, leaderHasWritten: true }, recordOf)).toEqual(known);
 });

@@ -8,6 +8,7 @@ import { randomId } from '../fingerprint.js';
 import { hasNewRetry, holdOwner } from '../records/ownership.js';
 import type { ApplicationRecord } from '../records/schemas.js';
 import { formedWith } from '../relation/formed.js';
+import { hasLeadersCommit } from '../unit/data.js';
 import { waiting } from '../verdict.js';
 import type { World } from '../world.js';
 import { yetToReturn } from './restore.js';
@@ -50,7 +51,9 @@ export async function claimApplication({ resources }: World, application: Applic
   await records.write(key, (stored) => {
     const current = stored ?? fresh;
     const relations = formedWith(resources, key);
-    return withUnits({ ...current, relations, ownerUid: uid, handledRetry: retry ?? stored?.handledRetry }, units);
+    const leaderHasWritten = (stored && hasLeadersCommit(resources, stored)) || undefined;
+    const handledRetry = retry ?? stored?.handledRetry;
+    return withUnits({ ...current, relations, leaderHasWritten, ownerUid: uid, handledRetry }, units);
   });
   await records.hold(key);
   return undefined;

@@ -143,6 +143,7 @@ async function endTerm(
     return {
       ...record,
       shared: sharedOf(resources, key) ?? record.shared,
+      leaderHasWritten: undefined,
       leader: successor && unitId(successor),
       term: record.term + 1,
     };

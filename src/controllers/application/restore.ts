@@ -1,11 +1,13 @@
 import type { Application } from '../../api/application.js';
 import { ranOn } from '../../api/unit.js';
 import { keyOf, splitKey } from '../../kube/objects.js';
+import { unitNameIn } from '../../model/goal.js';
 import { wasRestored } from '../records/ownership.js';
 import { missingRelationRecords } from '../relation/formed.js';
 import { machineKeyOf, type Resources, sibling } from '../resources.js';
+import { hasLeadersCommit } from '../unit/data.js';
 
-/** What a restored Application still lacks. Acting without it would replace a unit, or break a relation. */
+/** What a restored Application still lacks. Acting without it would replace a unit, break a relation or lose data. */
 export function yetToReturn(resources: Resources, application: Application): string[] {
   const { applicationRecords, machineRecords, units } = resources;
   const [key, { name }] = [keyOf(application.metadata), application.metadata];
@@ -20,7 +22,9 @@ export function yetToReturn(resources: Resources, application: Application): str
     .get(key)
     .flatMap((unit) => (ranOn(unit) === undefined ? [] : machineKeyOf(unit)));
   const unrecorded = [...new Set(machines)].filter((machine) => !machineRecords.secret(machine));
+  const lacksLeaders = record.leaderHasWritten && !hasLeadersCommit(resources, record);
   const secrets = [
+    ...(lacksLeaders ? [`billet-unit-${unitNameIn(record.leader ?? '')}`] : []),
     ...missingRelationRecords(resources, key, record),
     ...unrecorded.map((each) => `billet-machine-${splitKey(each).name}`),
   ];

@@ -114,11 +114,9 @@ function livingVerdict(
   workload: { message: string },
 ): Verdict {
   const worst = worstOf(judged);
-  if (
-    worst &&
-    (worst.state === 'Stalled' || !obstacle || (isFault(worst.reason) && obstacle.reason !== 'WriteRefused'))
-  )
-    return worst;
+  // These two hold up all that the Application does, and none of its units would show them.
+  const isHalted = obstacle?.reason === 'WriteRefused' || obstacle?.reason === 'RestoreIncomplete';
+  if (worst && (worst.state === 'Stalled' || !obstacle || (isFault(worst.reason) && !isHalted))) return worst;
   if (obstacle) return obstacle;
   if (judged.length !== replicas) return waiting('Scaling', `has ${judged.length} of ${replicas} units`);
   return ready(replicas > 0 && workload.message ? workload.message : `${replicas} of ${replicas} units are ready`);

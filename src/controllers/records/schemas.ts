@@ -34,6 +34,8 @@ export const ApplicationRecord = z.object({
   leader: z.string().optional(),
   term: z.int(),
   shared: SharedData,
+  /** The leader's own record has newer data than `shared`, so a restore must wait for it. */
+  leaderHasWritten: z.literal(true).optional(),
   /** By Secret in `secretRefs`: a fingerprint of its content, and the revision that charms know that by. */
   userSecrets: z.record(z.string(), z.object({ content: z.string(), revision: z.int() })),
 });

@@ -1,10 +1,11 @@
 import type { Unit } from '../../api/unit.js';
 import type { Verdict } from '../../kube/conditions.js';
 import { isDeleting, keyOf, splitKey } from '../../kube/objects.js';
-import { commitIn, sharedIn } from '../../model/commits.js';
+import { commitIn, sharedIn, writtenInTerm } from '../../model/commits.js';
 import { unitId } from '../../model/goal.js';
 import { type Commit, documentBytes, MAX_DOCUMENT_BYTES, type SharedData } from '../../protocol/data.js';
 import { isHeld } from '../machine/unit-standing.js';
+import type { ApplicationRecord } from '../records/schemas.js';
 import { applicationKeyOf, machineKeyOf, type Resources } from '../resources.js';
 import { refusedWrite } from '../verdict.js';
 import type { World } from '../world.js';
@@ -22,6 +23,11 @@ export function sharedOf(
 ): SharedData | undefined {
   const { namespace } = splitKey(applicationKey);
   return sharedIn(applicationRecords.get(applicationKey), (name) => unitRecords.get(keyOf({ namespace, name })));
+}
+
+/** The leader's own record holds what it has written in this term. */
+export function hasLeadersCommit({ unitRecords }: Resources, record: ApplicationRecord): boolean {
+  return writtenInTerm(record, (name) => unitRecords.get(keyOf({ namespace: record.namespace, name }))) !== undefined;
 }
 
 export function storedSequenceOf({ resources, commits }: World, unit: Unit): number {
