@@ -15,7 +15,7 @@ interface Leadership {
   leaderHasWritten?: boolean | undefined;
 }
 
-type RecordOfUnit = (name: string) => Committed | undefined;
+export type RecordOfUnit = (name: string) => Committed | undefined;
 
 /** The last commit of the unit with this id. A record that an earlier unit of its name left counts for nothing. */
 export function commitIn(record: Committed | undefined, id: string): Commit | undefined {

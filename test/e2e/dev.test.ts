@@ -1,5 +1,3 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import {
   mkdtempSync,
   readdirSync,
@@ -15,6 +13,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, inject, onTestFinished, test } from 'vitest';
 import { packagePath } from '../../src/operator/package-files.js';
+import { startDev } from '../support/dev.js';
 import { CLI } from '../support/operators.js';
 import { run } from '../support/run.js';
 import { eventually } from '../support/wait.js';
@@ -41,22 +40,7 @@ test('billet dev deploys a file, leaves no process at Ctrl-C, and resumes with t
   const startHook = `hooks/start: |\n      #!/bin/sh\n      sleep 1; echo started >>"${cwd}/starts"\n    `;
   const example = readFileSync(packagePath('examples/hello.yaml'), 'utf8');
   writeFileSync(join(cwd, 'hello.yaml'), example.replace('hooks/stop:', `${startHook}hooks/stop:`));
-  const start = async () => {
-    const child = spawn(process.execPath, [CLI, 'dev', '-f', 'hello.yaml'], {
-      cwd,
-      stdio: ['ignore', 'pipe', 'inherit'],
-    });
-    const exited = once(child, 'exit');
-    const stop = () => (child.kill('SIGINT'), exited);
-    onTestFinished(async () => void (await stop()));
-    let output = '';
-    child.stdout.on('data', (chunk) => (output += chunk));
-    await eventually(
-      () => expect(output).toMatch(/Application hello is Ready.*export KUBECONFIG=.*kubectl get billet/s),
-      100_000,
-    );
-    return stop;
-  };
+  const start = () => startDev(process.execPath, [CLI, 'dev', '-f', 'hello.yaml'], cwd);
   const fleet = () =>
     kubectl('get', 'bmachine,bunit', '-o', 'jsonpath={range .items[*]}{.metadata.uid} {.status.instance.id};{end}');
 

@@ -1,12 +1,11 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { packagePath, packageVersion } from '../../src/operator/package-files.js';
+import { startDev } from '../support/dev.js';
 import { run } from '../support/run.js';
 import { scratchFolder } from '../support/scratch.js';
-import { eventually } from '../support/wait.js';
+import { succeeds } from '../support/verbs.js';
 
 const CONTROLLER = `import { isReady, watchModel } from 'billet';
 
@@ -19,25 +18,14 @@ for await (const event of watchModel({ namespace: 'default' })) {
 test('the packed package, with none of the development tools, runs the example and serves a typed controller', async () => {
   const cwd = scratchFolder();
   const env = { ...process.env, KUBECONFIG: join(cwd, '.billet/kubeconfig') };
-  const succeed = async (program: string, ...args: string[]) => {
-    const { code, stdout, stderr } = await run(program, args, { cwd, env });
-    expect(code, stdout + stderr).toBe(0);
-    return stdout;
-  };
+  const succeed = async (program: string, ...args: string[]) =>
+    (await succeeds(run(program, args, { cwd, env }))).stdout;
   writeFileSync(join(cwd, 'package.json'), '{ "type": "module" }');
   await succeed('npm', 'pack', packagePath('.'));
   await succeed('npm', 'install', '--no-audit', `./billet-${packageVersion()}.tgz`, '@types/node@20');
 
   const billet = join(cwd, 'node_modules/.bin/billet');
-  const dev = spawn(billet, ['dev', '-f', 'node_modules/billet/examples/hello.yaml'], {
-    cwd,
-    stdio: ['ignore', 'pipe', 'inherit'],
-  });
-  const exited = once(dev, 'exit');
-  onTestFinished(async () => void (dev.kill('SIGINT'), await exited));
-  let output = '';
-  dev.stdout.on('data', (chunk) => (output += chunk));
-  await eventually(() => expect(output).toContain('Application hello is Ready'), 100_000);
+  await startDev(billet, ['dev', '-f', 'node_modules/billet/examples/hello.yaml'], cwd);
   expect(await succeed(billet, 'status')).toMatch(/hello\/0\* +active +idle/);
 
   writeFileSync(join(cwd, 'controller.ts'), CONTROLLER);

@@ -32,7 +32,7 @@ export function billetIn(env: NodeJS.ProcessEnv, args: string[], input?: string)
 
 export async function succeeds(running: Promise<Result>) {
   const result = await running;
-  expect(result.code, result.stderr).toBe(0);
+  expect(result.code, result.stderr || result.stdout).toBe(0);
   return result;
 }
 

@@ -113,7 +113,7 @@ export async function settleLeadership(world: World, key: string): Promise<numbe
 }
 
 const isAble = (world: World, unit: Unit): boolean =>
-  !isDeleting(unit) && !damageIn(agentOfUnit(world, unit)?.report, unit);
+  !isDeleting(unit) && !damageIn(agentOfUnit(world, unit)?.report, unitId(unit));
 
 const isLost = (world: World, unit: Unit): boolean => hasLostInstance(situationOf(world, machineKeyOf(unit)), unit);
 

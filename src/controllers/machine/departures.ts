@@ -83,9 +83,10 @@ export async function releaseUnits(world: World, key: string): Promise<void> {
   const vanished = [...(witnessed.units.get(key) ?? [])];
   if (going.length + vanished.length === 0) return;
 
-  const forced = [...going, ...vanished.filter((unit) => entryIn(report, unit) ?? damageIn(report, unit))].filter(
-    (unit) => !isTornDown(unit),
-  );
+  const forced = [
+    ...going,
+    ...vanished.filter((unit) => entryIn(report, unit) ?? damageIn(report, unitId(unit))),
+  ].filter((unit) => !isTornDown(unit));
   if (forced.length > 0 && situation.record) {
     const ids = forced.map(unitId);
     await resources.machineRecords.update(key, (record) => ({

@@ -180,7 +180,7 @@ function deriveUnits(
     const resolution = resolutionFor(world, situation, applicationOf(unit));
     const rollout = world.rollouts.get(applicationKeyOf(unit));
     const application = world.resources.applicationRecords.get(applicationKeyOf(unit));
-    const damage = damageIn(agent.report, unit);
+    const damage = damageIn(agent.report, unitId(unit));
     const own =
       obstacle ?? (damage && { verdict: waiting('StateUnreadable', damage.message), failed: true, lost: true });
     const facts: UnitFacts = {

@@ -12,6 +12,7 @@ import { recordTurn } from '../history.js';
 import { adoptRecord, wasRestored } from '../records/ownership.js';
 import { joinedAttempt, type TaskOrder, type TaskRecord } from '../records/schemas.js';
 import { sibling } from '../resources.js';
+import { damageIn } from '../unit/report.js';
 import { commonStatus, ready, stalled, waiting } from '../verdict.js';
 import type { World } from '../world.js';
 import { dispatchTask, stateOf } from './dispatch.js';
@@ -99,9 +100,9 @@ function progressOf(
   const link = machine && conditionOf(machine, 'AgentConnected');
   if (machine && (link?.status !== 'True' || (link.reason === 'GoalTooLarge' && !isRunning)))
     return { state: isRunning ? 'Running' : 'Pending', verdict: stateOf(`Machine ${order.machine}`, machine) };
-  const damage = report?.unreadable?.find((unit) => unit.id === order.unitId);
-  if (damage && !isRunning) return { state: 'Pending', verdict: waiting('StateUnreadable', damage.message) };
   if (isRunning) return { state: 'Running', verdict: waiting('TaskRunning', 'running') };
+  const damage = damageIn(report, order.unitId);
+  if (damage) return { state: 'Pending', verdict: waiting('StateUnreadable', damage.message) };
   const holder = report?.lock?.holder;
   if (!holder)
     return { state: task.status.state ?? 'Pending', verdict: waiting('TaskQueued', 'handed to its machine') };

@@ -1,7 +1,7 @@
 import type { Unit } from '../../api/unit.js';
 import type { Verdict } from '../../kube/conditions.js';
-import { isDeleting, keyOf, splitKey } from '../../kube/objects.js';
-import { commitIn, sharedIn, writtenInTerm } from '../../model/commits.js';
+import { isDeleting, keyOf } from '../../kube/objects.js';
+import { commitIn, type RecordOfUnit, sharedIn, writtenInTerm } from '../../model/commits.js';
 import { unitId } from '../../model/goal.js';
 import { type Commit, documentBytes, MAX_DOCUMENT_BYTES, type SharedData } from '../../protocol/data.js';
 import { isHeld } from '../machine/unit-standing.js';
@@ -17,17 +17,18 @@ export function commitOf({ unitRecords }: Resources, unit: Unit): Commit | undef
   return commitIn(unitRecords.get(keyOf(unit.metadata)), unitId(unit));
 }
 
-export function sharedOf(
-  { applicationRecords, unitRecords }: Resources,
-  applicationKey: string,
-): SharedData | undefined {
-  const { namespace } = splitKey(applicationKey);
-  return sharedIn(applicationRecords.get(applicationKey), (name) => unitRecords.get(keyOf({ namespace, name })));
+export function sharedOf(resources: Resources, applicationKey: string): SharedData | undefined {
+  const record = resources.applicationRecords.get(applicationKey);
+  return record && sharedIn(record, unitRecordsBeside(resources, record));
 }
 
 /** The leader's own record holds what it has written in this term. */
-export function hasLeadersCommit({ unitRecords }: Resources, record: ApplicationRecord): boolean {
-  return writtenInTerm(record, (name) => unitRecords.get(keyOf({ namespace: record.namespace, name }))) !== undefined;
+export function hasLeadersCommit(resources: Resources, record: ApplicationRecord): boolean {
+  return writtenInTerm(record, unitRecordsBeside(resources, record)) !== undefined;
+}
+
+function unitRecordsBeside({ unitRecords }: Resources, { namespace }: ApplicationRecord): RecordOfUnit {
+  return (name) => unitRecords.get(keyOf({ namespace, name }));
 }
 
 export function storedSequenceOf({ resources, commits }: World, unit: Unit): number {

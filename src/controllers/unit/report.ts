@@ -12,13 +12,13 @@ export function entryIn(report: Report | undefined, unit: Unit): UnitReport | un
   return report && byId.get(report)?.get(unitId(unit));
 }
 
-export function damageIn(report: Report | undefined, unit: Unit): UnreadableUnit | undefined {
-  return report?.unreadable?.find(({ id }) => id === unitId(unit));
+export function damageIn(report: Report | undefined, id: string | undefined): UnreadableUnit | undefined {
+  return report?.unreadable?.find((unit) => unit.id === id);
 }
 
 /** By its agent's account. That outlasts the Unit's own mark, which `kubectl replace` drops. */
 export function isAdmittedIn(report: Report | undefined, unit: Unit): boolean {
-  return entryIn(report, unit)?.admitted ?? damageIn(report, unit) !== undefined;
+  return entryIn(report, unit)?.admitted ?? damageIn(report, unitId(unit)) !== undefined;
 }
 
 /** The agent that a unit has run under. */
