@@ -1,11 +1,11 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { LEASE_NAME } from '../../src/api/names.js';
-import { freePort } from '../../src/dev/identity.js';
 import { leaseKind } from '../../src/kube/leader.js';
 import { flickers, newSystemNamespace, page, proveServed, startService, valueIn } from '../support/installations.js';
 import { application, cloud, machine } from '../support/manifests.js';
 import { startModel } from '../support/model.js';
 import { operatorProcess } from '../support/operators.js';
+import { freePort } from '../support/ports.js';
 import { eventually } from '../support/wait.js';
 
 /** Two operator processes behind a Service. `roles` points that at the standby, so agents reach the leader through it. */

@@ -1,12 +1,12 @@
 import { expect, inject, test } from 'vitest';
 import { CLAIMS } from '../../src/api/shards.js';
-import { freePort } from '../../src/dev/identity.js';
 import { configMapKind } from '../../src/kube/objects.js';
 import { adminToken, collect, endpointOf, request } from '../support/gateway.js';
 import { flickers, newSystemNamespace, operatorFor, proveServed } from '../support/installations.js';
 import { application, charmFrom, cloud } from '../support/manifests.js';
 import { type Model, startModel } from '../support/model.js';
 import { CLI } from '../support/operators.js';
+import { freePort } from '../support/ports.js';
 import { run } from '../support/run.js';
 import { eventually } from '../support/wait.js';
 

@@ -1,7 +1,6 @@
 import { pino } from 'pino';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { CLAIMS, holderOf } from '../../src/api/shards.js';
-import { freePort } from '../../src/dev/identity.js';
 import { configMapKind } from '../../src/kube/objects.js';
 import { whenAborted } from '../../src/kube/scope.js';
 import { whileCrdsFit } from '../../src/operator/crd-check.js';
@@ -11,6 +10,7 @@ import { newSystemNamespace, operatorFor, page, valueIn } from '../support/insta
 import { cloud } from '../support/manifests.js';
 import { startModel } from '../support/model.js';
 import { operatorProcess } from '../support/operators.js';
+import { freePort } from '../support/ports.js';
 import { eventually } from '../support/wait.js';
 
 // These change what every operator of a cluster sees.

@@ -1,10 +1,10 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { freePort } from '../../src/dev/identity.js';
 import { ProviderError } from '../../src/providers/error.js';
 import { memoryProvider } from '../../src/providers/memory/provider.js';
 import { cloud, machine } from '../support/manifests.js';
 import { type Model, startModel } from '../support/model.js';
 import { operatorInProcess } from '../support/operators.js';
+import { freePort } from '../support/ports.js';
 import { eventually } from '../support/wait.js';
 
 /** An operator on a port of its own, which serves any Cloud from memory. */

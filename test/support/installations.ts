@@ -4,12 +4,12 @@ import { Registry } from 'prom-client';
 import { expect, onTestFinished } from 'vitest';
 import { LOOPBACK_NETWORKS } from '../../src/artifacts/network-guard.js';
 import { Metrics } from '../../src/controllers/metrics.js';
-import { freePort } from '../../src/dev/identity.js';
 import { namespaceKind } from '../../src/kube/objects.js';
 import type { OperatorOptions } from '../../src/operator/options.js';
 import { providerFactory } from '../../src/operator/providers.js';
 import type { Model } from './model.js';
 import { operatorInProcess } from './operators.js';
+import { freePort } from './ports.js';
 
 /** A system namespace of the test's own, where the operator's ServiceAccount may do anything. */
 export async function newSystemNamespace(model: Model, suffix = 'system') {

@@ -9,7 +9,6 @@ import { kinds } from '../../src/api/kinds.js';
 import { conditionOf } from '../../src/api/resource.js';
 import type { AgentPrograms } from '../../src/artifacts/agent-programs.js';
 import { Metrics } from '../../src/controllers/metrics.js';
-import { freePort } from '../../src/dev/identity.js';
 import { Client } from '../../src/kube/client.js';
 import { Connection } from '../../src/kube/connection.js';
 import {
@@ -37,6 +36,7 @@ import {
   type OperatorSetting,
   type RunningOperator,
 } from './operators.js';
+import { freePort } from './ports.js';
 import { run } from './run.js';
 import { eventually } from './wait.js';
 

@@ -5,8 +5,8 @@ import { existsSync, mkdirSync, mkdtempSync, readFileSync, writeFileSync } from 
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { freePort } from '../../../src/dev/identity.js';
 import { CACHE, installPackages, underLock } from '../../support/debian.js';
+import { freePort } from '../../support/ports.js';
 import { run } from '../../support/run.js';
 
 const PACKAGES = 'lxd lxd-client dnsmasq-base nftables btrfs-progs debootstrap iproute2 openssh-client openssl';
