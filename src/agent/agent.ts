@@ -14,6 +14,7 @@ import { ReportPace } from './report-pace.js';
 import { newUnitState, type UnitState } from './unit/state.js';
 import { Unit, type Work } from './unit/unit.js';
 import { UnreadableUnits } from './unit/unreadable.js';
+import type { Installation } from './upgrade/installation.js';
 
 /** After a boot, what is on disk may be out of date, so hooks wait this long for a goal before they go by that. */
 const FIRST_GOAL_MS = 10_000;
@@ -49,11 +50,13 @@ export class Agent {
     this.#execs = new ExecServer(this.#states, this.#stepSoon);
   }
 
-  /** A build on trial runs no hook until it has heard the operator, and gives way if it cannot read a unit's state. */
-  async start({ isOnTrial }: { isOnTrial: boolean }): Promise<void> {
+  /** A build on trial runs no hook until it has heard the operator, and gives way if it can read less than the last. */
+  async start({ isOnTrial, unreadableBefore }: Pick<Installation, 'isOnTrial' | 'unreadableBefore'>): Promise<void> {
     const { files, layout, board, login } = this.host;
-    const states = isOnTrial ? files.names().map((name) => files.load(name)) : this.#unreadable.load(files.names());
-    for (const state of states) this.#add(state);
+    for (const name of files.names()) {
+      const mustLoad = isOnTrial && !unreadableBefore.includes(name);
+      for (const state of mustLoad ? [files.load(name)] : this.#unreadable.load([name])) this.#add(state);
+    }
     this.#inBackground(files.emptyTrash());
     await this.#execs.listen(layout.run);
     const begin = (): void => {
@@ -89,7 +92,7 @@ export class Agent {
   }
 
   /** Stops at the next moment when nothing runs. If `prepare` then throws, or `signal` aborts first, it goes on. */
-  async stopWhenIdle(prepare: () => void, signal: AbortSignal): Promise<void> {
+  async stopWhenIdle(prepare: (unreadable: string[]) => void, signal: AbortSignal): Promise<void> {
     signal.throwIfAborted();
     await new Promise<void>((resolve) => {
       this.#onIdle = resolve;
@@ -99,7 +102,7 @@ export class Agent {
     this.#onIdle = undefined;
     this.#stepSoon();
     signal.throwIfAborted();
-    prepare();
+    prepare(this.#unreadable.names());
     this.#report();
     this.#state = 'stopping';
   }

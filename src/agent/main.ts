@@ -77,7 +77,7 @@ async function main(): Promise<void> {
   const restart = (upgrade: Upgrade): Promise<void> =>
     installation.build.runtime ? Promise.resolve() : handOver(installation, upgrade);
   new Upgrader({ installation, gateway, link, agent, journal, restart }).start();
-  await agent.start({ isOnTrial: installation.isOnTrial });
+  await agent.start(installation);
 }
 
 const [mode, runFolder = '', ...args] = process.argv.slice(2);

@@ -1,5 +1,6 @@
 import { readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { untilAgent, upgradeOperator } from '../support/builds.js';
 import { application, machine, placedOn, relation, task } from '../support/manifests.js';
 import { type Model, startModel } from '../support/model.js';
 import { eventually } from '../support/wait.js';
@@ -114,4 +115,19 @@ test('a principal that cannot leave for a damaged subordinate names it, and so d
   expect(advice).toContain('bunit/web-0 billet.dev/force-delete=true');
   await model.annotate('Unit', 'web-0', 'force-delete');
   await model.gone('Unit', 'web-0');
+});
+
+test('a damaged unit does not hold up an agent upgrade, but a build that can read less than the last gives way', async () => {
+  const { model, disk } = await deployPair();
+  await disk.whileOff(() => disk.damage('web-1'));
+  await model.unready('Unit', 'web-1', 'StateUnreadable');
+  const build = await upgradeOperator(model, '// newer');
+  await untilAgent(model, 'box', { build, message: '' });
+  await model.unready('Unit', 'web-1', 'StateUnreadable');
+
+  const misread =
+    '{ const { parse } = JSON; JSON.parse = (text) => parse(/"secretNotices"/.test(text) ? \'0\' : text) }';
+  await upgradeOperator(model, misread);
+  await untilAgent(model, 'box', { build, message: expect.stringMatching(/^the upgrade failed.*unit-web-0/s) });
+  await model.ready('Unit', 'web-0');
 });

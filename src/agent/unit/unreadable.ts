@@ -17,8 +17,12 @@ export class UnreadableUnits {
     return this.#units.has(name);
   }
 
+  names(): string[] {
+    return [...this.#units.keys()];
+  }
+
   /** The states that can be read. By default, it tries again those that could not. */
-  load(names = [...this.#units.keys()]): UnitState[] {
+  load(names = this.names()): UnitState[] {
     return names.flatMap((name) => {
       try {
         const state = this.files.load(name);

@@ -10,7 +10,7 @@ import type { GatewayClient } from '../gateway-client.js';
 
 const MESSAGE_LENGTH = 1024;
 
-type Note = 'next' | 'trial' | 'current' | 'failed' | 'failed.stderr' | 'upgrade';
+type Note = 'next' | 'trial' | 'current' | 'failed' | 'failed.stderr' | 'upgrade' | 'unreadable';
 
 /**
  * The folder that the agent's own programs are in. Its small files are shared with the script that starts it, in
@@ -32,6 +32,11 @@ export class Installation {
 
   get isOnTrial(): boolean {
     return existsSync(this.path('trial'));
+  }
+
+  /** The units whose state the last build could not read either. */
+  get unreadableBefore(): string[] {
+    return this.#read('unreadable')?.split('\n') ?? [];
   }
 
   get failure(): UpgradeFailure | undefined {
@@ -77,9 +82,10 @@ export class Installation {
   }
 
   /** The next start is of this build. */
-  queue({ id, build, flags }: Upgrade): void {
+  queue({ id, build, flags }: Upgrade, unreadable: string[]): void {
     for (const note of ['failed', 'failed.stderr'] as const) rmSync(this.path(note), { force: true });
     saveFile(this.path('upgrade'), id);
+    saveFile(this.path('unreadable'), unreadable.join('\n'));
     saveFile(this.path('next'), `${[build.runtime ?? '-', build.agent, ...flags].join(' ')}\n`);
   }
 

@@ -46,7 +46,7 @@ export class Upgrader {
     if (upgrade.id === this.#failure?.id) return;
     try {
       await this.#fetch(upgrade, lapsed);
-      await agent.stopWhenIdle(() => installation.queue(upgrade), lapsed);
+      await agent.stopWhenIdle((unreadable) => installation.queue(upgrade, unreadable), lapsed);
     } catch (error) {
       // With the operator away, nothing has been learnt of the new build.
       if (lapsed.aborted) return;
