@@ -83,7 +83,12 @@ export function numberOf({ metadata: { name } }: Unit): number {
 
 /** The name that Juju and charms use, such as `web/0`. */
 export function jujuName(unit: Unit): string {
-  return `${applicationOf(unit)}/${numberOf(unit)}`;
+  return unitNameOf(unit.metadata.name);
+}
+
+/** `web/0`, from the name of the Unit object. */
+export function unitNameOf(objectName: string): string {
+  return objectName.replace(/-(\d+)$/, '/$1');
 }
 
 /** The key of the instance on which the unit may have run a hook. Without one, it has certainly run none. */

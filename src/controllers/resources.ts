@@ -203,6 +203,11 @@ export class Resources {
     return isDeleting(application) || this.applicationRecords.standing(key, application) === 'condemned';
   }
 
+  /** Its record is back, but not yet all that the record names. */
+  isApplicationRestoring(key: string): boolean {
+    return ['restored', 'orphaned'].includes(this.applicationRecords.standing(key, this.applications.get(key)));
+  }
+
   isMachineLeaving(key: string): boolean {
     const machine = this.machines.get(key);
     return isDeleting(machine) || this.machineRecords.standing(key, machine) === 'condemned';

@@ -9,7 +9,7 @@ import { relationsOf } from './relation/formed.js';
 import { publishApplication, publishUnit, republishAll } from './relation/topics.js';
 import { applicationKeyOf, machineKeyOf, sibling } from './resources.js';
 import { isEdit, passDelayMs, wakeAll, wakeApplication, wakeApplicationSoon } from './triggers.js';
-import { findSecret, unitOfRecord } from './unit/secrets.js';
+import { findSecret, unitOfRecord, usesSecrets } from './unit/secrets.js';
 import type { World } from './world.js';
 
 /** Even a small Relation lets the changes of one moment share a pass. */
@@ -60,6 +60,7 @@ function onUnitRecord(world: World, key: string, { before, after, object }: Chan
     const seenByAll = [was, is].map((commit) => ({ ...commit?.shared?.data, bags: undefined }));
     if (!isDeepStrictEqual(seenByAll[0], seenByAll[1])) wakeApplication(world, applicationKeyOf(unit));
   }
+  if (usesSecrets(was) !== usesSecrets(is)) wakeApplicationSoon(world, withoutNumber(key));
   const owned = [was, is].map((commit) => ({ ...commit?.own.secrets, ...commit?.shared?.data.secrets }));
   for (const id of changedKeys(owned[0], owned[1])) {
     const readers = resources.recordsTrackingSecret
@@ -76,14 +77,17 @@ function onUnitRecord(world: World, key: string, { before, after, object }: Chan
 
 function onApplicationRecord(world: World, key: string, { before, after }: Change<Secret>): void {
   const [was, is] = [before, after].map((secret) => world.resources.applicationRecords.read(secret));
-  if (was?.ownerUid !== is?.ownerUid) republishAll(world, key);
-  // In a restore, those that it is related to wait for this record.
-  for (const secret of was ? [] : world.resources.relationRecordsOf.get(key))
-    for (const end of world.resources.relationRecords.read(secret)?.ends ?? [])
-      wakeApplication(world, sibling(secret, end.application));
+  if (was?.ownerUid !== is?.ownerUid) {
+    republishAll(world, key);
+    // In a restore, those that it is related to wait for this record, and then for all that it names.
+    for (const secret of world.resources.relationRecordsOf.get(key))
+      for (const end of world.resources.relationRecords.read(secret)?.ends ?? [])
+        wakeApplication(world, sibling(secret, end.application));
+  }
   const toldToUnits = [was, is].map((record) => ({
     ...record,
     units: undefined,
+    unitsWithSecrets: undefined,
     relations: undefined,
     nextUnit: undefined,
   }));

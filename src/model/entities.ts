@@ -6,7 +6,7 @@ import type { Machine, MachineStatus } from '../api/machine.js';
 import type { Relation, RelationSpec, RelationStatus } from '../api/relation.js';
 import type { Resource } from '../api/resource.js';
 import type { Task, TaskStatus } from '../api/task.js';
-import { applicationOf, jujuName, type Unit, type UnitStatus } from '../api/unit.js';
+import { applicationOf, jujuName, type Unit, unitNameOf, type UnitStatus } from '../api/unit.js';
 
 /** The object that each kind of entity describes. */
 export interface Objects {
@@ -176,11 +176,6 @@ export const describers: { [Kind in EntityKind]: (object: Objects[Kind], borrow:
 
 /** Every kind, each after those that it refers to. */
 export const ENTITY_KINDS = Object.keys(describers) as EntityKind[];
-
-/** `web/0`, from the name of the Unit object. */
-export function unitNameOf(objectName: string): string {
-  return objectName.replace(/-(\d+)$/, '/$1');
-}
 
 /** For the kinds that come in thousands: V8 takes several times as long over a literal that begins with a spread. */
 function entityOf<Status, Shared, Own>(

@@ -102,8 +102,11 @@ export const UnitGoal = z.object({
   relations: z.array(RelationGoal).optional(),
   /** The last commit that is stored; 0 for none. The agent sends its latest until this has caught up. */
   storedSequence: z.int(),
-  /** The latest revision of each secret that the unit tracks, its own application's included, while it may read it. */
-  secretRevisions: z.record(SecretId, z.int()),
+  /**
+   * The latest revision of each secret that the unit tracks, its own application's included, while it may read it.
+   * Absent while nothing is known.
+   */
+  secretRevisions: z.record(SecretId, z.int()).optional(),
   /** For each secret that it owns, or that its application does if it leads: the revisions that others track. */
   revisionsInUse: z.record(SecretId, z.array(z.int())),
 });

@@ -3,32 +3,13 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 
 import { application, machine, placedOn, relation, secret } from '../support/manifests.js';
-import { type Model, startModel } from '../support/model.js';
+import { startModel } from '../support/model.js';
+import { dataFolder, exec, instanceOf, onMachine } from '../support/on-machine.js';
 import { isAlive } from '../support/processes.js';
-import { run } from '../support/run.js';
 import { eventually } from '../support/wait.js';
 
 const ENDPOINTS = 'name: test\nprovides: {server: sql}\nrequires: {db: sql}\npeers: {cluster: ring}\n';
 const PG_WEB = relation('pg-web', 'pg:server', 'web:db');
-
-function instanceOf(model: Model, unit: string): string {
-  return model.machineOf(unit.replace('/', '-')).status.instance.id;
-}
-
-function dataFolder(model: Model, unit: string) {
-  return model.path(`instances/${instanceOf(model, unit)}/juju`);
-}
-
-/** Calls a program of the unit's machine as cron would, with no environment. */
-function onMachine(model: Model, unit: string, [program, ...args]: string[], env = {}) {
-  return run(join(dataFolder(model, unit), 'tools', program!), args, { env, cwd: '/' });
-}
-
-async function exec(model: Model, unit: string, command: string) {
-  const result = await onMachine(model, unit, ['billet/juju-exec', unit, command]);
-  expect(result, command).toMatchObject({ code: 0, stderr: '' });
-  return result.stdout.trimEnd();
-}
 
 test('juju-exec runs in a unit from outside any hook, and commits only what succeeds', async () => {
   const model = await startModel();

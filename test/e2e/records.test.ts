@@ -1,6 +1,7 @@
-import { expect, test } from 'vitest';
-import { application, machine, placedOn } from '../support/manifests.js';
+import { describe, expect, test } from 'vitest';
+import { application, machine, placedOn, relation } from '../support/manifests.js';
 import { type Model, startModel } from '../support/model.js';
+import { exec, instanceOf, onMachine } from '../support/on-machine.js';
 import { eventually } from '../support/wait.js';
 
 /** The model's objects as a backup tool keeps them: no UIDs and no status. */
@@ -57,4 +58,57 @@ test('a Machine whose record is lost makes no second instance until it is asked 
   await eventually(() =>
     expect(model.get('Cloud', 'default').status).toMatchObject({ instances: 2, unclaimedInstances: instances }),
   );
+});
+
+describe("a restore that has yet to bring back one unit's record, while that unit's machine is off", () => {
+  /** `pg/0` owns a secret, and `web/0` has stayed at the first of its two revisions. */
+  async function restoreWithout(late: string) {
+    const model = await startModel();
+    const charm = model.charm({}, { 'metadata.yaml': 'name: test\nprovides: {server: sql}\nrequires: {db: sql}\n' });
+    await model.apply(charm, application('pg'), application('web'), relation('pg-web', 'pg:server', 'web:db'));
+    await model.ready('Relation', 'pg-web');
+    const uri = await exec(model, 'pg/0', 'secret-add --owner unit password=first');
+    await exec(model, 'pg/0', `secret-grant ${uri} -r $(relation-ids server)`);
+    await eventually(() => exec(model, 'web/0', `secret-get ${uri} password`));
+    await model.quiet();
+    await exec(model, 'pg/0', `secret-set ${uri} password=second`);
+    await eventually(() => expect(model.allHooks('web/0')).toContain('secret-changed'));
+    await model.quiet();
+
+    await model.stopOperator();
+    const instance = model.host.label(instanceOf(model, `${late}/0`))!;
+    await model.host.stop(instance);
+    const saved = await backUp(model, 'secret,bapp');
+    const record = saved.find(({ metadata }: { metadata: { name: string } }) =>
+      metadata.name.endsWith(`unit-${late}-0`),
+    );
+    await erase(model, saved);
+    await model.apply(...saved.filter((each: unknown) => each !== record));
+    await model.startOperator();
+    const awake = late === 'pg' ? 'web' : 'pg';
+    await exec(model, `${awake}/0`, 'true');
+    await model.unready('Application', late, 'RestoreIncomplete', `the Secret billet-unit-${late}-0`);
+    await eventually(() => exec(model, `${awake}/0`, 'goal-state'));
+    await model.quiet();
+    return { model, uri, finish: () => model.apply(record).then(() => model.host.restart(instance)) };
+  }
+
+  test('does not tell a reader that the secret is gone', async () => {
+    const { model, uri, finish } = await restoreWithout('pg');
+    expect(await exec(model, 'web/0', `secret-get ${uri} password`)).toBe('first');
+    const peek = `secret-get ${uri} password --peek`;
+    const { stderr } = await onMachine(model, 'web/0', ['billet/juju-exec', 'web/0', peek]);
+    expect(stderr).toContain('cannot be read until the restore of this model is complete');
+    await finish();
+    expect(await eventually(() => exec(model, 'web/0', peek))).toBe('second');
+  });
+
+  test('does not tell the owner that a revision is unused', async () => {
+    const { model, uri, finish } = await restoreWithout('web');
+    await finish();
+    await model.ready('Application', 'web');
+    expect(model.allHooks('pg/0')).not.toContain('secret-remove');
+    await exec(model, 'web/0', `secret-get ${uri} --refresh`);
+    await eventually(() => expect(model.allHooks('pg/0')).toContain('secret-remove'));
+  });
 });

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { RECORD_KEY } from '../../api/names.js';
 import type { Task } from '../../api/task.js';
+import { unitNameOf } from '../../api/unit.js';
 import { secretKind, secretText } from '../../kube/objects.js';
-import { unitNameOf } from '../../model/entities.js';
 import { jujuTaskState } from '../../model/juju-status.js';
 import { TaskResult } from '../../protocol/requests.js';
 import { causeOf } from '../cluster/observe.js';

@@ -8,7 +8,8 @@ import { randomId } from '../fingerprint.js';
 import { hasNewRetry, holdOwner } from '../records/ownership.js';
 import type { ApplicationRecord } from '../records/schemas.js';
 import { formedWith } from '../relation/formed.js';
-import { hasLeadersCommit } from '../unit/data.js';
+import { commitOf, hasLeadersCommit } from '../unit/data.js';
+import { usesSecrets } from '../unit/secrets.js';
 import { waiting } from '../verdict.js';
 import type { World } from '../world.js';
 import { yetToReturn } from './restore.js';
@@ -41,6 +42,7 @@ export async function claimApplication({ resources }: World, application: Applic
     incarnation,
     nextUnit: 0,
     units: [],
+    unitsWithSecrets: [],
     relations: [],
     subordinate: units[0]?.spec?.principalRef !== undefined,
     peers: {},
@@ -53,7 +55,8 @@ export async function claimApplication({ resources }: World, application: Applic
     const relations = formedWith(resources, key);
     const leaderHasWritten = (stored && hasLeadersCommit(resources, stored)) || undefined;
     const handledRetry = retry ?? stored?.handledRetry;
-    return withUnits({ ...current, relations, leaderHasWritten, ownerUid: uid, handledRetry }, units);
+    const unitsWithSecrets = numbersOf(units.filter((unit) => usesSecrets(commitOf(resources, unit))));
+    return withUnits({ ...current, unitsWithSecrets, relations, leaderHasWritten, ownerUid: uid, handledRetry }, units);
   });
   await records.hold(key);
   return undefined;
@@ -61,14 +64,14 @@ export async function claimApplication({ resources }: World, application: Applic
 
 /** Units are made first and counted afterwards, so that a crash between the two skips no number. */
 export function withUnits(record: ApplicationRecord, units: Unit[]): ApplicationRecord {
-  return {
-    ...record,
-    nextUnit: nextNumber(record, units),
-    units: units
-      .filter((unit) => !isDeleting(unit))
-      .map(numberOf)
-      .sort((a, b) => a - b),
-  };
+  return { ...record, nextUnit: nextNumber(record, units), units: numbersOf(units) };
+}
+
+function numbersOf(units: Unit[]): number[] {
+  return units
+    .filter((unit) => !isDeleting(unit))
+    .map(numberOf)
+    .sort((a, b) => a - b);
 }
 
 export function nextNumber({ nextUnit }: ApplicationRecord, units: Unit[]): number {

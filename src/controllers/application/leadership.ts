@@ -93,10 +93,7 @@ export async function settleLeadership(world: World, key: string): Promise<numbe
   const lease = leaseOf(world, key, record);
   const leader = leaderOf(resources, key);
   // What the leader wrote is in its own record, which a restore may have yet to bring back.
-  const isRestoring = ['restored', 'orphaned'].includes(
-    resources.applicationRecords.standing(key, resources.applications.get(key)),
-  );
-  if (isRestoring && !(leader && commitOf(resources, leader))) return undefined;
+  if (resources.isApplicationRestoring(key) && !(leader && commitOf(resources, leader))) return undefined;
   const agent = leader && agentOfUnit(world, leader);
   const isFit = leader && isAble(world, leader) && !isLost(world, leader) && agent?.presence !== 'down';
   if (isFit && lease.endedTerm !== record.term) return agent?.graceLeftMs;

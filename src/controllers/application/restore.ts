@@ -9,7 +9,7 @@ import { hasLeadersCommit } from '../unit/data.js';
 
 /** What a restored Application still lacks. Acting without it would replace a unit, break a relation or lose data. */
 export function yetToReturn(resources: Resources, application: Application): string[] {
-  const { applicationRecords, machineRecords, units } = resources;
+  const { applicationRecords, machineRecords, unitRecords, units } = resources;
   const [key, { name }] = [keyOf(application.metadata), application.metadata];
   const [record, standing] = [applicationRecords.get(key), applicationRecords.standing(key, application)];
   if (standing === 'none' && wasRestored(application)) return [`the Secret billet-application-${name}`];
@@ -23,8 +23,14 @@ export function yetToReturn(resources: Resources, application: Application): str
     .flatMap((unit) => (ranOn(unit) === undefined ? [] : machineKeyOf(unit)));
   const unrecorded = [...new Set(machines)].filter((machine) => !machineRecords.secret(machine));
   const lacksLeaders = record.leaderHasWritten && !hasLeadersCommit(resources, record);
+  const uncommitted = new Set([
+    ...(lacksLeaders ? [unitNameIn(record.leader ?? '')] : []),
+    ...record.unitsWithSecrets
+      .map((number) => `${name}-${number}`)
+      .filter((unit) => !unitRecords.secret(sibling(application, unit))),
+  ]);
   const secrets = [
-    ...(lacksLeaders ? [`billet-unit-${unitNameIn(record.leader ?? '')}`] : []),
+    ...[...uncommitted].map((unit) => `billet-unit-${unit}`),
     ...missingRelationRecords(resources, key, record),
     ...unrecorded.map((each) => `billet-machine-${splitKey(each).name}`),
   ];

@@ -25,7 +25,8 @@ export const ApplicationRecord = z.object({
   nextUnit: z.int(),
   /** The numbers of its living units, so that a restore knows what to wait for. */
   units: z.array(z.int()),
-  /** Likewise, the names of the Relations that have formed with it. */
+  /** Likewise, those whose own record owns or tracks a secret, and the Relations that have formed with it. */
+  unitsWithSecrets: z.array(z.int()),
   relations: z.array(z.string()),
   subordinate: z.boolean(),
   /** By endpoint. */

@@ -1,4 +1,4 @@
-import { jujuName, type Unit } from '../../api/unit.js';
+import { jujuName, type Unit, unitNameOf } from '../../api/unit.js';
 import { keyOf, splitKey } from '../../kube/objects.js';
 import type { ApplicationRecord, RelationEndRecord, RelationRecord } from '../records/schemas.js';
 import { applicationKeyOf, type Resources } from '../resources.js';
@@ -72,7 +72,7 @@ export function takesPart(unit: Unit, { scope, own, far }: Pick<Formed, 'scope' 
 
 /** Such as `web/0`. */
 export function principalOf({ spec }: Unit): string | undefined {
-  return spec?.principalRef?.name.replace(/-(\d+)$/, '/$1');
+  return spec?.principalRef && unitNameOf(spec.principalRef.name);
 }
 
 /** Units see each other in a container-scoped relation only if this is the same for both. */

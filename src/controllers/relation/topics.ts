@@ -70,12 +70,12 @@ function applicationEntry({ resources }: World, { namespace, id, own }: Formed):
 }
 
 function loadMembers(world: World, relation: Formed, container: string): Map<string, BoardEntry> {
-  const { applicationRecords: records, applications, unitsOfApplication, units } = world.resources;
+  const { applicationRecords: records, unitsOfApplication, units } = world.resources;
   const { namespace, own } = relation;
   const key = keyOf({ namespace, name: own.application });
   const members = new Map<string, BoardEntry>();
   // Units that a restore has yet to bring back have not departed.
-  if (['restored', 'orphaned'].includes(records.standing(key, applications.get(key)))) {
+  if (world.resources.isApplicationRestoring(key)) {
     const missing = records.get(key)?.units.filter((number) => !units.get(`${key}-${number}`));
     for (const number of missing ?? []) members.set(`${own.application}/${number}`, {});
   }

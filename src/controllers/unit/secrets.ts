@@ -1,7 +1,7 @@
 import { applicationOf, jujuName, type Unit } from '../../api/unit.js';
 import { keyOf, type Secret } from '../../kube/objects.js';
 import { unitId } from '../../model/goal.js';
-import { latestRevision, type OwnedSecret } from '../../protocol/data.js';
+import { type Commit, latestRevision, type OwnedSecret } from '../../protocol/data.js';
 import type { UnitGoal } from '../../protocol/goal.js';
 import type { Reply } from '../../protocol/requests.js';
 import { readUserSecret } from '../application/user-secrets.js';
@@ -20,6 +20,17 @@ interface Found {
 /** The Unit that a record belongs to. */
 export function unitOfRecord({ units, unitRecords }: Resources, secret: Secret): Unit | undefined {
   return units.get(unitRecords.ownerKey(secret) ?? '');
+}
+
+export function usesSecrets(commit: Commit | undefined): boolean {
+  return Object.keys({ ...commit?.own.secrets, ...commit?.own.tracked }).length > 0;
+}
+
+/** In a restore, a secret that the unit reads, or a reader of one that it owns, may have yet to come back. */
+function mayLackSecrets(resources: Resources, unit: Unit): boolean {
+  const key = applicationKeyOf(unit);
+  const related = relationsOf(resources, key)?.map(({ far }) => sibling(unit, far.application));
+  return !related || [key, ...related].some((each) => resources.isApplicationRestoring(each));
 }
 
 /** A charm's secret, by `namespace/id`. */
@@ -52,13 +63,16 @@ export async function readSecret(world: World, reader: Unit, id: string): Promis
   const granted = await readUserSecret(world, applicationKeyOf(reader), id);
   if (granted) return { id, ...granted };
   const found = findSecret(world.resources, sibling(reader, id));
-  if (!found) return { refused: 'not found' };
-  if (!mayRead(world.resources, reader, found)) return { refused: 'permission denied' };
-  return { id, revision: latestRevision(found.secret), content: found.secret.content };
+  if (found && mayRead(world.resources, reader, found))
+    return { id, revision: latestRevision(found.secret), content: found.secret.content };
+  if (mayLackSecrets(world.resources, reader))
+    throw new Error(`secret "${id}" cannot be read until the restore of this model is complete`);
+  return { refused: found ? 'permission denied' : 'not found' };
 }
 
 /** What a unit needs in order to pick `secret-changed` and `secret-remove`. */
 export function secretGoal(resources: Resources, unit: Unit): Pick<UnitGoal, 'secretRevisions' | 'revisionsInUse'> {
+  if (mayLackSecrets(resources, unit)) return { revisionsInUse: {} };
   const applicationKey = applicationKeyOf(unit);
   const record = resources.applicationRecords.get(applicationKey);
   const own = commitOf(resources, unit)?.own;
