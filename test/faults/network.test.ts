@@ -52,7 +52,7 @@ describe.concurrent('a model ends each chapter as in a clean run', () => {
         await rig.settle(async () => expect(await outcomeOf(rig), chapter.name).toEqual(clean[index]!.outcome));
         rig.troubles = troubles;
       }
-      if (name.includes('410')) expect(rig.proxy.counts.gone).toBeGreaterThan(0);
+      if (name.includes('410')) expect([...rig.proxy.gone]).toEqual(expect.arrayContaining(['secrets', 'units']));
     }),
   );
 });

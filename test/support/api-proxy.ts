@@ -2,10 +2,14 @@ import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { basename } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
 import { Connection } from '../../src/kube/connection.js';
 import type { Model } from './model.js';
+
+/** A custom kind's history starts with its CRD. That of a built-in kind may reach back to 1, and be replayed whole. */
+const FORGOTTEN = '/apis/billet.dev/v1alpha1/namespaces/default/clouds?watch=true&resourceVersion=1';
 
 export interface ApiCall {
   method: string;
@@ -35,7 +39,9 @@ export async function openApiProxy(upstreamKubeconfig: string, kubeconfig: strin
   const open = new Map<ServerResponse, IncomingMessage>();
   /** The collections whose next watch asks for a position that the server has forgotten. */
   const expired = new Set<string>();
-  const counts = { gone: 0, inFlight: 0 };
+  const counts = { inFlight: 0 };
+  /** The collections, such as `secrets`, whose watch has had a 410. */
+  const gone = new Set<string>();
   const faults: {
     mishap?: (call: ApiCall) => Mishap | undefined;
     /** What the watches of these collections carry waits for `flush`. */
@@ -51,7 +57,7 @@ export async function openApiProxy(upstreamKubeconfig: string, kubeconfig: strin
     reply.on('end', () => stalled.has(response) || (take(response), response.end()));
     reply.on('data', (chunk: Buffer) => {
       if (stalled.has(response)) return;
-      counts.gone += Number(chunk.includes('"code":410'));
+      if (chunk.includes('"code":410')) gone.add(basename(path));
       if (delayed.has(response) || faults.delays?.(path)) delayed.set(response, [...take(response), chunk]);
       else response.write(chunk);
     });
@@ -70,12 +76,12 @@ export async function openApiProxy(upstreamKubeconfig: string, kubeconfig: strin
     if (mishap && 'refuse' in mishap) return refuse(response, mishap.refuse);
     const lose = () => (mishap?.onLost?.(), response.destroy());
     if (mishap?.lose === 'request') return lose();
-    if (isWatch && expired.delete(url.pathname)) url.searchParams.set('resourceVersion', '1');
+    const path = isWatch && expired.delete(url.pathname) ? FORGOTTEN : url.pathname + url.search;
     const headers = {
       'content-type': request.headers['content-type'] ?? '',
       'content-length': `${Buffer.byteLength(body)}`,
     };
-    const upstream = await connection.send({ method, path: url.pathname + url.search, headers, body });
+    const upstream = await connection.send({ method, path, headers, body });
     if (!isWatch) counts.inFlight++;
     upstream.on('close', () => isWatch || counts.inFlight--);
     // A write goes on though its sender has gone, as it may on a real network.
@@ -112,6 +118,7 @@ export async function openApiProxy(upstreamKubeconfig: string, kubeconfig: strin
   return {
     kubeconfig,
     counts,
+    gone,
     faults,
     watches: () => open.size,
     stall,
