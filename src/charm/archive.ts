@@ -1,5 +1,5 @@
-import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
+import { crc32 } from 'node:zlib';
 import yauzl from 'yauzl';
 import { CharmError } from './error.js';
 import { checkTree, cleanPath, type TreeEntry } from './paths.js';
@@ -17,7 +17,7 @@ const LINK_TYPE = 0o120000;
 export interface ArchiveEntry extends TreeEntry {
   size: number;
   executable: boolean;
-  open(): Promise<Readable>;
+  read(): AsyncIterable<Buffer>;
 }
 
 /** Opens a packed charm, checks its limits and paths, and lends its entries to `use`. */
@@ -46,18 +46,37 @@ async function readEntries(zip: yauzl.ZipFile): Promise<ArchiveEntry[]> {
     if (indexBytes > MAX_INDEX_BYTES) throw new CharmError("the archive's list of files is larger than 16 MiB");
     // Each is an object many times its size, and none is needed any more.
     entry.extraFields = [];
-    const open = (): Promise<Readable> => zip.openReadStreamPromise(entry);
-    const target = type === 'link' ? await text(await open()) : undefined;
+    const read = (): AsyncIterable<Buffer> => readChecked(zip, entry);
+    const target = type === 'link' ? await text(read()) : undefined;
     const path = cleanPath(fileName);
-    if (path !== '') entries.push({ path, type, target, size, executable: (mode & 0o100) !== 0, open });
+    if (path !== '') entries.push({ path, type, target, size, executable: (mode & 0o100) !== 0, read });
   }
   checkTree(entries);
   return entries;
 }
 
-function asCharmError(cause: NodeJS.ErrnoException): never {
-  // A system error, such as a full disk, is not the charm's fault.
-  if (cause instanceof CharmError || cause.syscall !== undefined) throw cause;
+/** The library leaves checksums to its caller. */
+async function* readChecked(zip: yauzl.ZipFile, entry: yauzl.Entry): AsyncGenerator<Buffer> {
+  let checksum = 0;
+  try {
+    for await (const chunk of (await zip.openReadStreamPromise(entry)) as AsyncIterable<Buffer>) {
+      checksum = crc32(chunk, checksum);
+      yield chunk;
+    }
+    if (checksum !== entry.crc32) throw new Error('its checksum is wrong');
+  } catch (cause) {
+    if (isSystemError(cause as Error)) throw cause;
+    throw new CharmError(`${entry.fileName} is damaged in the archive: ${(cause as Error).message}`, { cause });
+  }
+}
+
+/** Such as a full disk, which is not the charm's fault. */
+function isSystemError({ syscall }: NodeJS.ErrnoException): boolean {
+  return syscall !== undefined;
+}
+
+function asCharmError(cause: Error): never {
+  if (cause instanceof CharmError || isSystemError(cause)) throw cause;
   const escaping = /^(?:invalid relative|absolute) path: (.*)/s.exec(cause.message);
   if (escaping) throw new CharmError(`the path "${escaping[1]}" leaves the charm`);
   throw new CharmError(`the file is not a charm archive: ${cause.message}`, { cause });

@@ -34,9 +34,5 @@ async function readYaml(path: string, byPath: Map<string, ArchiveEntry>): Promis
   const entry = byPath.get(followLinks(path, byPath));
   if (entry?.type !== 'file') return undefined;
   if (entry.size > MAX_YAML_BYTES) throw new CharmError(`${path} is larger than 1 MiB`);
-  try {
-    return await text(await entry.open());
-  } catch (cause) {
-    throw new CharmError(`${path} is damaged in the archive: ${(cause as Error).message}`, { cause });
-  }
+  return text(entry.read());
 }

@@ -1,7 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { buffer } from 'node:stream/consumers';
 import { type ArchiveEntry, withArchive } from './archive.js';
-import { CharmError } from './error.js';
 import { isEntryPoint, isScript, normalizeFiles } from './pack.js';
 
 /** `kubectl apply` keeps a copy of each object in an annotation, which holds 256 KiB. */
@@ -31,12 +30,7 @@ export function asInlineFiles(file: string): Promise<Record<string, string> | un
 
 async function inlineText({ type, path, executable, ...entry }: ArchiveEntry): Promise<string | undefined> {
   if (type !== 'file') return undefined;
-  const bytes = await entry
-    .open()
-    .then(buffer)
-    .catch((cause: Error) => {
-      throw new CharmError(`${path} is damaged in the archive: ${cause.message}`, { cause });
-    });
+  const bytes = await buffer(entry.read());
   if (!isUtf8(bytes)) return undefined;
   const text = bytes.toString();
   // Control characters, and those that YAML 1.1 reads as line breaks, would not survive a manifest.

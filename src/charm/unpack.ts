@@ -1,7 +1,6 @@
-import { createWriteStream } from 'node:fs';
+import { closeSync, lstatSync, openSync, rmSync, writeFileSync } from 'node:fs';
 import { mkdir, rm, rmdir, symlink, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { pipeline } from 'node:stream/promises';
 import pMap from 'p-map';
 import { type ArchiveEntry, withArchive } from './archive.js';
 
@@ -30,12 +29,18 @@ export function unpackCharm(file: string, folder: string, inventory: Inventory):
   });
 }
 
+/** A charm has thousands of small files, and a trip to the thread pool costs more than a call on one of them. */
 async function writeEntry(entry: ArchiveEntry, destination: string): Promise<void> {
-  await rm(destination, { force: true, recursive: true });
+  if (lstatSync(destination, { throwIfNoEntry: false })) rmSync(destination, { recursive: true });
   if (entry.target !== undefined) return symlink(entry.target, destination);
   // As in Juju, a hook is run even if whoever packed it lost its mode.
   const executable = entry.executable || /^hooks\/[^/.]+$/.test(entry.path);
-  await pipeline(await entry.open(), createWriteStream(destination, { mode: executable ? 0o755 : 0o644 }));
+  const file = openSync(destination, 'w', executable ? 0o755 : 0o644);
+  try {
+    for await (const chunk of entry.read()) writeFileSync(file, chunk);
+  } finally {
+    closeSync(file);
+  }
 }
 
 async function removeWithEmptyParents(folder: string, path: string): Promise<void> {

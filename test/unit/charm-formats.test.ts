@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parseOptions, resolveConfig } from '../../src/charm/config.js';
 import { describeCharm } from '../../src/charm/describe.js';
+import { asInlineFiles } from '../../src/charm/inline.js';
 import { normalizeFiles } from '../../src/charm/pack.js';
 import { unpackCharm } from '../../src/charm/unpack.js';
 import { scratchFolder } from '../support/scratch.js';
@@ -111,6 +112,17 @@ test('unpacking keeps modes and links, and an upgrade removes only what the old 
   expect(
     ['lib/old', 'data', 'hooks'].filter((path) => statSync(join(folder, path), { throwIfNoEntry: false })),
   ).toEqual([]);
+});
+
+test('a file with one wrong byte is named, and never taken as it is', async () => {
+  const file = await archive({
+    'metadata.yaml': { text: 'name: test', mode: 0o100644 },
+    'hooks/stop': '#!/bin/sh\nrm -r old',
+  });
+  writeFileSync(file, readFileSync(file, 'latin1').replace('rm -r old', 'rm -r oLd'), 'latin1');
+  const damage = { name: 'CharmError', message: 'hooks/stop is damaged in the archive: its checksum is wrong' };
+  await expect(asInlineFiles(file)).rejects.toMatchObject(damage);
+  await expect(unpackCharm(file, scratchFolder(), { read: () => [], write() {} })).rejects.toMatchObject(damage);
 });
 
 test('inline scripts lose CRLF and a BOM, and other files are left as they are', () => {

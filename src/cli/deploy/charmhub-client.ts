@@ -17,6 +17,6 @@ export async function fetchBundle(name: string, { revision, download }: Publishe
   return withArchive(store.path('bundles', sha256), async (entries) => {
     const entry = entries.find(({ path, type }) => path === 'bundle.yaml' && type === 'file');
     if (!entry || entry.size > MAX_YAML_BYTES) throw new Error(`${title} has no bundle.yaml of at most 1 MiB`);
-    return { title, text: await text(await entry.open()), folder: undefined };
+    return { title, text: await text(entry.read()), folder: undefined };
   });
 }
