@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { handledRetry, LastFailure, reference, stateFields, Workload } from './fields.js';
 import { MACHINE_NAME_LENGTH } from './machine.js';
 import { annotations } from './names.js';
-import { commonStatus, defineKind, type Resource, withRules } from './resource.js';
+import { commonStatus, conditionOf, defineKind, type Resource, withRules } from './resource.js';
 
 export const UnitSpec = z
   .object({
@@ -94,4 +94,9 @@ export function unitNameOf(objectName: string): string {
 /** The key of the instance on which the unit may have run a hook. Without one, it has certainly run none. */
 export function ranOn(unit: Unit): string | undefined {
   return unit.metadata.annotations[annotations.ranOn];
+}
+
+/** A hook has failed. A slow retry shows as Executing, and the failure has not ended. */
+export function isFailing(unit: Unit): boolean {
+  return unit.status.agent?.state === 'Error' || conditionOf(unit, 'Ready')?.reason === 'HookFailed';
 }

@@ -108,3 +108,8 @@ export function unmetNeed({ forKubernetes, storage }: Metadata): string | undefi
   const block = storage.find(({ type, min }) => type === 'block' && min > 0);
   return block && `it needs the block storage "${block.name}", and billet has only filesystem storage`;
 }
+
+/** The names that can be bound to a space. */
+export function bindableNames({ endpoints, extraBindings }: Metadata): string[] {
+  return [...[...endpoints, JUJU_INFO].map(({ name }) => name), ...extraBindings];
+}

@@ -1,5 +1,5 @@
 import { type Application, applicationKind } from '../api/application.js';
-import { type Charm, charmKind } from '../api/charm.js';
+import { type Charm, charmKind, holderName } from '../api/charm.js';
 import { type Cloud, cloudKind } from '../api/cloud.js';
 import { type Machine, machineKind } from '../api/machine.js';
 import { isSet, labels } from '../api/names.js';
@@ -43,6 +43,11 @@ export function applicationKeyOf(unit: Unit): string {
   return sibling(unit, applicationOf(unit));
 }
 
+/** The names of the Charms that hold its uploaded resources. */
+export function holdersOf({ spec }: Application): string[] {
+  return Object.values(spec?.resources ?? {}).flatMap(({ upload }) => (upload ? holderName(upload) : []));
+}
+
 /** The operator's cached view of the cluster, with the indexes that reconcilers look things up by. */
 export class Resources {
   readonly namespaces: Store<KubeObject>;
@@ -72,6 +77,7 @@ export class Resources {
   readonly unitsOnMachine: Index<Unit>;
   readonly unitsOfApplication: Index<Unit>;
   readonly applicationsOfCharm: Index<Application>;
+  readonly applicationsOfHolder: Index<Application>;
   readonly applicationsPlacedOn: Index<Application>;
   readonly machinesOfCloud: Index<Machine>;
   /** By Cloud: those in `ProvisioningError`. */
@@ -140,6 +146,7 @@ export class Resources {
       store.index((object) => namesOf(object)?.flatMap((name) => (name === undefined ? [] : [sibling(object, name)])));
     const { recordSecrets, unitRecords } = this;
     this.machinesMadeFor = byNames(this.machines, ({ metadata }) => [metadata.labels[labels.application]]);
+    this.applicationsOfHolder = byNames(this.applications, holdersOf);
     this.applicationsPlacedOn = byNames(this.applications, ({ spec }) =>
       spec?.placement?.map(({ machine }) => machine),
     );
@@ -194,7 +201,7 @@ export class Resources {
   }
 
   /** The object is paused, or its whole model is. */
-  isPaused(kind: 'applications' | 'relations' | 'tasks', key: string): boolean {
+  isPaused(kind: 'clouds' | 'charms' | 'applications' | 'relations' | 'tasks', key: string): boolean {
     return isSet(this[kind].get(key), 'paused') || this.model(splitKey(key).namespace).paused;
   }
 

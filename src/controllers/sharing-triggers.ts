@@ -1,9 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import { holds } from '../api/resource.js';
-import { ranOn, type Unit, withoutNumber } from '../api/unit.js';
+import { isFailing, ranOn, type Unit, withoutNumber } from '../api/unit.js';
 import type { Change } from '../kube/cache.js';
 import { isDeleting, keyOf, type KubeObject, type Secret } from '../kube/objects.js';
 import type { LinkEvent } from '../links/links.js';
+import { toldToFollowers } from '../model/commits.js';
 import { holdPlace, leaderOf } from './application/leadership.js';
 import { relationsOf } from './relation/formed.js';
 import { publishApplication, publishUnit, republishAll } from './relation/topics.js';
@@ -25,7 +26,7 @@ function wakeRelationsOf({ resources, wake }: World, applicationKey: string, onl
     if (!onlyUnready || !holds(relation, 'Ready'))
       wakeSoon(keyOf(relation.metadata), relation, relation.spec?.endpoints);
   for (const secret of relationRecordsOf.get(applicationKey))
-    if (!onlyUnready || isDeleting(secret))
+    if (!onlyUnready || isDeleting(secret) || relationRecords.read(secret)?.dying)
       wakeSoon(relationRecords.ownerKey(secret) ?? '', secret, relationRecords.read(secret)?.ends);
 }
 
@@ -50,14 +51,17 @@ function onUnitRecord(world: World, key: string, { before, after, object }: Chan
   if (unit) {
     publishUnit(world, unit);
     wake('machine', machineKeyOf(unit));
-    wakeRelationsOf(world, applicationKeyOf(unit));
+    const entered = [was, is].map((commit) => Object.keys(commit?.own.bags ?? {}));
+    wakeRelationsOf(world, applicationKeyOf(unit), isDeepStrictEqual(entered[0], entered[1]));
   } else if (isDeleting(after)) {
     wake('application', withoutNumber(key));
   }
   if (unit && !isDeepStrictEqual(was?.shared, is?.shared)) {
     publishApplication(world, applicationKeyOf(unit));
     if (was?.shared?.term !== is?.shared?.term) wake('application', applicationKeyOf(unit));
-    const seenByAll = [was, is].map((commit) => ({ ...commit?.shared?.data, bags: undefined }));
+    if (!isDeepStrictEqual(was?.shared?.data.status, is?.shared?.data.status))
+      wakeApplicationSoon(world, applicationKeyOf(unit));
+    const seenByAll = [was, is].map((commit) => commit?.shared && toldToFollowers(commit.shared.data));
     if (!isDeepStrictEqual(seenByAll[0], seenByAll[1])) wakeApplication(world, applicationKeyOf(unit));
   }
   if (usesSecrets(was) !== usesSecrets(is)) wakeApplicationSoon(world, withoutNumber(key));
@@ -71,7 +75,8 @@ function onUnitRecord(world: World, key: string, { before, after, object }: Chan
   for (const id of changedKeys(was?.own.tracked, is?.own.tracked)) {
     const found = findSecret(resources, sibling(object, id));
     const owner = found && (found.unit ?? leaderOf(resources, found.applicationKey));
-    if (owner) wake('machine', machineKeyOf(owner));
+    const readers = resources.recordsTrackingSecret.count(sibling(object, id));
+    if (owner) wake('machine', machineKeyOf(owner), { afterMs: passDelayMs(readers) });
   }
 }
 
@@ -137,6 +142,7 @@ function onRecord(world: World, change: Change<Secret>): void {
 /** A unit has come, is leaving, or has lost its instance. */
 function onMembership(world: World, unit: Unit): void {
   publishUnit(world, unit);
+  wakeRelationsOf(world, applicationKeyOf(unit));
   const subordinates = relationsOf(world.resources, applicationKeyOf(unit))?.filter(({ far }) => far.subordinate);
   for (const { far } of subordinates ?? []) wakeApplicationSoon(world, sibling(unit, far.application));
 }
@@ -177,7 +183,9 @@ export function connectSharingTriggers(world: World): void {
   resources.units.onChange((change) => {
     const { object: unit } = change;
     if (isEdit(change)) onMembership(world, unit);
-    wakeRelationsOf(world, applicationKeyOf(unit));
+    // A Relation that is Ready shows only who is in it, and whose hook has failed.
+    const hasFailed = [change.before, change.after].some((each) => each && isFailing(each));
+    wakeRelationsOf(world, applicationKeyOf(unit), !hasFailed);
     wakeAll(world, 'task', resources.openTasksFor.get(`unit ${keyOf(unit.metadata)}`));
   });
 

@@ -1,17 +1,19 @@
 import { isDeepStrictEqual } from 'node:util';
-import { FINALIZER, isSet } from '../api/names.js';
+import type { Application } from '../api/application.js';
+import { annotations, FINALIZER, isSet } from '../api/names.js';
 import type { Unit } from '../api/unit.js';
 import type { Change } from '../kube/cache.js';
 import { verdictOf } from '../kube/conditions.js';
 import { isDeleting, keyOf, type KubeObject, type Secret, splitKey } from '../kube/objects.js';
 import type { AddOptions } from '../kube/queue.js';
 import { pollGapMs } from './instance/poll.js';
-import { applicationKeyOf, machineKeyOf, sibling } from './resources.js';
+import { applicationKeyOf, holdersOf, machineKeyOf, sibling } from './resources.js';
 import { gravityOf } from './verdict.js';
 import type { QueueName, World } from './world.js';
 
 /** A Cloud's count of instances costs a list and a write, so a burst of changes shares one. */
 const CLOUD_RECOUNT_MS = 1000;
+const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
 /** For a pass that reads this many Units. The more there are, the longer routine changes pile up. */
 export function passDelayMs(units: number): number {
@@ -46,6 +48,26 @@ export function wakeApplication(world: World, key: string, options?: AddOptions)
 
 export function wakeApplicationSoon({ resources, wake }: World, key: string): void {
   wake('application', key, { afterMs: passDelayMs(resources.unitsOfApplication.count(key)) });
+}
+
+function wakePlacedOn(world: World, machine: string): void {
+  for (const { metadata } of world.resources.applicationsPlacedOn.get(machine))
+    wakeApplicationSoon(world, keyOf(metadata));
+}
+
+/** The edit says only which units there should be, which is no news to those that stay. */
+function isRescale({ before, after }: Change<Application>): boolean {
+  const rest = ({ metadata, spec }: Application): object => ({
+    metadata: {
+      ...metadata,
+      resourceVersion: '',
+      generation: 0,
+      annotations: { ...metadata.annotations, [annotations.removeUnits]: '', [LAST_APPLIED]: '' },
+    },
+    // Any placement at all stalls a subordinate.
+    spec: spec && { ...spec, replicas: 0, placement: Boolean(spec.placement?.length) },
+  });
+  return before !== undefined && after !== undefined && isDeepStrictEqual(rest(before), rest(after));
 }
 
 export function onCharmContent(world: World, key: string): void {
@@ -83,15 +105,15 @@ function onRecord(world: World, { before, after, object }: Change<Secret>): void
   if (machine === undefined) return;
   const [was, is] = [resources.machineRecords.read(before), resources.machineRecords.read(after)];
   wakeMachine(world, machine, { urgent: is?.attempt?.ended ?? false });
-  if (!after) wakeAll(world, 'application', resources.applicationsPlacedOn.get(machine));
+  if (!after) wakePlacedOn(world, machine);
   // An Application may have seen a firewall that was changing, though none of its Units showed that.
   if (!isDeepStrictEqual(was?.attempt?.ingress, is?.attempt?.ingress))
     for (const unit of resources.unitsOnMachine.get(machine)) wakeApplicationSoon(world, applicationKeyOf(unit));
   if (isDeepStrictEqual([was?.attempt?.key, was?.attempt?.instance], [is?.attempt?.key, is?.attempt?.instance])) return;
   for (const attempt of [was?.attempt, is?.attempt].filter((each) => each !== undefined)) {
     const cloud = sibling(object, attempt.cloud);
-    const recountMs = Math.max(CLOUD_RECOUNT_MS, resources.attemptsInCloud.count(cloud));
-    wake('cloud', cloud, { afterMs: isDeleting(resources.clouds.get(cloud)) ? 50 : recountMs });
+    const leastMs = isDeleting(resources.clouds.get(cloud)) ? 50 : CLOUD_RECOUNT_MS;
+    wake('cloud', cloud, { afterMs: Math.max(leastMs, resources.attemptsInCloud.count(cloud)) });
     if (is?.attempt?.instance) pollSoon(world, cloud, 50);
   }
 }
@@ -105,6 +127,7 @@ function hasNewFault({ resources }: World, unit: Unit): boolean {
 function onNamespace(world: World, namespace: string): void {
   const { resources } = world;
   wakeAll(world, 'cloud', resources.cloudsIn.get(namespace));
+  wakeAll(world, 'charm', resources.charmsIn.get(namespace));
   wakeAll(world, 'application', resources.applicationsIn.get(namespace));
   for (const { metadata } of resources.machinesIn.get(namespace)) wakeMachine(world, keyOf(metadata));
   for (const unit of resources.unitsIn.get(namespace)) world.wake('machine', machineKeyOf(unit));
@@ -135,10 +158,12 @@ export function connectTriggers(world: World): void {
     const { before, after, object } = change;
     const key = keyOf(object.metadata);
     if (change.witnessedDeletion) witnessed.applications.set(key, { uid: object.metadata.uid });
-    if (isEdit(change)) wakeApplication(world, key, { urgent: isDeleting(object) });
-    else wakeApplicationSoon(world, key);
+    if (!isEdit(change)) wakeApplicationSoon(world, key);
+    else if (isRescale(change)) wake('application', key);
+    else wakeApplication(world, key, { urgent: isDeleting(object) });
     if (!isEdit(change) && before?.status.charmDigest === after?.status.charmDigest) return;
-    for (const each of [before, after]) if (each?.spec) wake('charm', sibling(each, each.spec.charmRef.name));
+    const charms = [before, after].flatMap((each) => (each?.spec ? [each.spec.charmRef.name, ...holdersOf(each)] : []));
+    for (const name of charms) wake('charm', sibling(object, name));
   });
 
   resources.machines.onChange((change) => {
@@ -149,7 +174,7 @@ export function connectTriggers(world: World): void {
     wake('machine', key, { urgent: isDeleting(object) });
     if (isEdit(change)) {
       wake('instance', key);
-      wakeAll(world, 'application', resources.applicationsPlacedOn.get(key));
+      wakePlacedOn(world, key);
       if (!before && object.spec) pollSoon(world, sibling(object, object.spec.cloudRef.name), 50);
     }
     if (before?.status.observedGeneration === after?.status.observedGeneration) return;

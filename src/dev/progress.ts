@@ -1,6 +1,6 @@
 import { applicationKind } from '../api/application.js';
-import { situationOf } from '../controllers/instance/situation.js';
 import { agentOf } from '../controllers/machine/agent.js';
+import { situationOf } from '../controllers/situation.js';
 import type { World } from '../controllers/world.js';
 import type { Client } from '../kube/client.js';
 import { pause } from '../kube/clock.js';

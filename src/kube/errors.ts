@@ -53,3 +53,8 @@ export function ignoring(...codes: number[]): (error: unknown) => undefined {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** The one to report. A stale write mends itself. */
+export function worstOf(errors: unknown[]): unknown {
+  return errors.find((error) => !isStale(error)) ?? errors[0];
+}

@@ -31,6 +31,11 @@ export function sharedIn(record: Leadership | undefined, recordOfUnit: RecordOfU
   return record && (writtenInTerm(record, recordOfUnit) ?? (record.leaderHasWritten ? undefined : record.shared));
 }
 
+/** What units other than the leader's neighbours are told. Bags travel by topic, and only a leader may read the status. */
+export function toldToFollowers(shared: SharedData): SharedData {
+  return { ...shared, bags: {}, status: undefined };
+}
+
 export function writtenInTerm({ leader, term }: Leadership, recordOfUnit: RecordOfUnit): SharedData | undefined {
   const written = leader === undefined ? undefined : commitIn(recordOfUnit(unitNameIn(leader)), leader)?.shared;
   return written?.term === term ? written.data : undefined;

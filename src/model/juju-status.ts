@@ -1,5 +1,6 @@
 import { type Constraints, toBytes } from '../api/constraints.js';
 import { isFault } from '../api/reasons.js';
+import { holds } from '../api/resource.js';
 import type { ApplicationEntity, Entities, EntityKind, MachineEntity, TaskEntity, UnitEntity } from './entities.js';
 
 /** A state in Juju's lower-case spelling. `since` is in RFC 3339. */
@@ -30,8 +31,8 @@ export function faultOf({ conditions }: Entities[EntityKind]): { reason: string;
   return ready?.status === 'False' && isFault(ready.reason) && ready.reason !== 'WorkloadBlocked' ? ready : undefined;
 }
 
-export function isStalled({ conditions }: Entities[EntityKind]): boolean {
-  return conditions.some(({ type, status }) => type === 'Stalled' && status === 'True');
+export function isStalled(entity: Entities[EntityKind]): boolean {
+  return holds({ status: entity }, 'Stalled');
 }
 
 export function instanceStatus(machine: MachineEntity): JujuStatus {
@@ -103,4 +104,8 @@ export function jujuPairs(values: Omit<Constraints, 'arch'> & { arch?: string; z
     .filter(([, value]) => value !== undefined && value !== '')
     .map(([name, value]) => `${name}=${value}`)
     .join(' ');
+}
+
+export function charmUrl({ charmOrigin, charmName, charmRevision = 0, charm = '' }: ApplicationEntity): string {
+  return `${charmOrigin === 'charmhub' ? 'ch' : 'local'}:${charmName ?? charm}-${charmRevision}`;
 }

@@ -16,7 +16,7 @@ import { scopeOf, whenAborted } from '../kube/scope.js';
 import { WriteLanes } from '../kube/write-lanes.js';
 import { Links } from '../links/links.js';
 import type { Contact } from '../protocol/link.js';
-import { sharingOverlaps } from '../providers/shared/overlap.js';
+import { sharingOverlaps } from '../platform/overlap.js';
 import { formatAddress } from './address.js';
 import { claimAll } from './claims.js';
 import { awaitAuthority, followAuthority, startUpkeep } from './gateway-upkeep.js';

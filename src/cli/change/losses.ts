@@ -18,10 +18,11 @@ export async function lossesOf(model: OpenModel, isRemoved: (unit: Unit) => bool
     machinesOf(units),
     machinesOf(everyUnit.filter(({ metadata }) => !leaving.has(metadata.uid))),
   ];
-  const inside = machines.filter(({ spec }) => spec?.hostRef);
+  const inside = new Map(machines.map(({ metadata }): [string, Machine[]] => [metadata.name, []]));
+  for (const each of machines) inside.get(each.spec?.hostRef?.name ?? '')?.push(each);
   const goes = ({ metadata: { name, labels: marks }, spec }: Machine): boolean => {
     if (!(labels.madeFor in marks) || occupied.has(name)) return false;
-    const containers = spec?.hostRef ? [] : inside.filter((each) => each.spec?.hostRef?.name === name);
+    const containers = spec?.hostRef ? [] : (inside.get(name) ?? []);
     return containers.length > 0 ? containers.every(goes) : vacated.has(name);
   };
   return [

@@ -3,7 +3,7 @@ import { type Machine, machineKind } from '../../api/machine.js';
 import { annotations } from '../../api/names.js';
 import { isFault } from '../../api/reasons.js';
 import { conditionOf, holds } from '../../api/resource.js';
-import { jujuName, type Unit, unitKind } from '../../api/unit.js';
+import { isFailing, jujuName, type Unit, unitKind } from '../../api/unit.js';
 import { inParallel, tellEach } from '../cluster/in-parallel.js';
 import { causeOf, observed } from '../cluster/observe.js';
 import { type ModelFlags, openModel } from '../cluster/open-model.js';
@@ -18,8 +18,8 @@ export interface RetryFlags extends ModelFlags {
 export async function resolved(names: string[], flags: RetryFlags & { retry: boolean }): Promise<void> {
   requireChoice(names, flags, 'units');
   const model = await openModel(flags);
-  const units = flags.all ? (await listAll(model, unitKind)).filter(hasFailedHook) : await getUnits(model, names);
-  const sound = units.find((unit) => !hasFailedHook(unit));
+  const units = flags.all ? (await listAll(model, unitKind)).filter(isFailing) : await getUnits(model, names);
+  const sound = units.find((unit) => !isFailing(unit));
   if (sound)
     throw new Error(
       `unit ${jujuName(sound)} has no failed hook (${causeOf(sound)}); see billet why ${jujuName(sound)}`,
@@ -69,10 +69,6 @@ export async function retryProvisioning(names: string[], flags: RetryFlags): Pro
 
 function requireChoice(names: string[], { all = false }: RetryFlags, what: string): void {
   if (all === names.length > 0) throw new Error(`name the ${what}, or give --all${all ? ', but not both' : ''}`);
-}
-
-function hasFailedHook(unit: Unit): boolean {
-  return unit.status.agent?.state === 'Error' || conditionOf(unit, 'Ready')?.reason === 'HookFailed';
 }
 
 function unanswered(title: string, name: string): Error {

@@ -85,11 +85,16 @@ export async function getUnits(model: OpenModel, names: string[]): Promise<Unit[
 /** Those that go by any of `names`. Only an id takes a list of them all. */
 export async function machinesCalled(model: OpenModel, names: string[]): Promise<Machine[]> {
   if (!names.some((name) => /^\d+(\/|$)/.test(name))) return [...(await findAll(model, machineKind, names)).values()];
-  return (await listAll(model, machineKind)).filter((machine) => names.some((name) => goesBy(machine, name)));
+  return [...new Set([...byName(await listAll(model, machineKind), names).values()].flat())];
 }
 
-function goesBy({ metadata, status }: Machine, name: string): boolean {
-  return status.id === name || metadata.name === name;
+/** For each of `names`, the machines that have it as their id or as their name. */
+function byName(machines: Machine[], names: string[]): Map<string, Machine[]> {
+  const found = new Map(names.map((name): [string, Machine[]] => [name, []]));
+  for (const machine of machines)
+    for (const name of new Set([machine.metadata.name, machine.status.id ?? machine.metadata.name]))
+      found.get(name)?.push(machine);
+  return found;
 }
 
 /** By Juju id or by name: one Machine for each of `names`. */
@@ -99,8 +104,9 @@ export async function getMachines(model: OpenModel, names: string[]): Promise<Ma
 
 /** The same, from among `machines`. */
 export function pickMachines(model: OpenModel, machines: Machine[], names: string[]): Machine[] {
+  const found = byName(machines, names);
   return names.map((name) => {
-    const [machine, other] = machines.filter((each) => goesBy(each, name));
+    const [machine, other] = found.get(name) ?? [];
     if (!machine) throw notFound(model, `machine "${name}"`);
     if (other)
       throw new Error(`"${name}" could be ${machineTitle(machine)} or ${machineTitle(other)}; use its other name`);

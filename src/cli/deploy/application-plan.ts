@@ -1,5 +1,5 @@
 import { applicationKind, ApplicationSpec } from '../../api/application.js';
-import { JUJU_INFO, unmetNeed } from '../../charm/metadata.js';
+import { bindableNames, unmetNeed } from '../../charm/metadata.js';
 import { fromText, readPairs, readSettingsFile, type Settings, toSpecConfig } from '../change/settings.js';
 import { say } from '../terminal/output.js';
 import type { PreparedCharm, Storable } from './charm-source.js';
@@ -115,12 +115,7 @@ function bindingsOf(
   given: Map<string, string>,
   note: Note,
 ): Record<string, string> | undefined {
-  const names = metadata && [
-    '',
-    JUJU_INFO.name,
-    ...metadata.endpoints.map(({ name }) => name),
-    ...metadata.extraBindings,
-  ];
+  const names = metadata && ['', ...bindableNames(metadata)];
   const unknown = [...given.keys()].find((name) => names?.includes(name) === false);
   if (unknown !== undefined)
     throw new Error(`the charm ${title} has no endpoint "${unknown}" to bind; see its metadata.yaml`);

@@ -1,8 +1,9 @@
 import type { z } from 'zod';
-import { labels, RECORD_KEY } from '../../api/names.js';
+import { labels } from '../../api/names.js';
+import { decodeRecord } from '../../api/record.js';
 import type { Unit } from '../../api/unit.js';
 import { ApplicationRecord, UnitRecord } from '../../controllers/records/schemas.js';
-import { secretKind, secretText } from '../../kube/objects.js';
+import { secretKind } from '../../kube/objects.js';
 import { commitIn, sharedIn } from '../../model/commits.js';
 import { unitId, unitNameIn } from '../../model/goal.js';
 import type { Bag } from '../../protocol/data.js';
@@ -37,7 +38,7 @@ async function readRecords<T>(
   return (owner) => {
     const secret = secrets.get(nameFor(owner));
     try {
-      return secret && schema.parse(JSON.parse(secretText(secret)[RECORD_KEY] ?? ''));
+      return secret && decodeRecord(secret, schema);
     } catch (cause) {
       throw new Error(`cannot read the Secret ${nameFor(owner)}; use the same version of billet as the operator`, {
         cause,

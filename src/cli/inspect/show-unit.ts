@@ -3,14 +3,13 @@ import { charmKind } from '../../api/charm.js';
 import { machineKind } from '../../api/machine.js';
 import { relationKind } from '../../api/relation.js';
 import { applicationOf, type Unit } from '../../api/unit.js';
-import { charmUrl } from '../../gateway/juju/deltas.js';
 import type { EntityKind, Objects, UnitEntity } from '../../model/entities.js';
-import { lifeOf } from '../../model/juju-status.js';
+import { charmUrl, lifeOf } from '../../model/juju-status.js';
 import { type Side, Topology } from '../../model/topology.js';
 import { type Delta, entitiesOf, ModelView } from '../../model/view.js';
 import { type ModelFlags, type OpenModel, openModel } from '../cluster/open-model.js';
 import { findAll, getUnits, listAll, unitsOf } from '../cluster/read.js';
-import { resolveLeader } from '../tasks/targets.js';
+import { resolveLeader } from '../cluster/leader.js';
 import { printData } from '../terminal/output.js';
 import { type Bags, readBags } from './bags.js';
 

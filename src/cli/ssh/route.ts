@@ -5,7 +5,7 @@ import type { Machine } from '../../api/machine.js';
 import { ignoring } from '../../kube/errors.js';
 import type { OpenModel } from '../cluster/open-model.js';
 import { find, getMachines, getUnits, machineTitle } from '../cluster/read.js';
-import { resolveLeader } from '../tasks/targets.js';
+import { resolveLeader } from '../cluster/leader.js';
 import { parsePublicKey, type PublicKey } from './public-key.js';
 
 /** How to reach one machine's sshd. A machine reports part of this, so each part is checked before it is used. */

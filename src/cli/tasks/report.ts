@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { RECORD_KEY } from '../../api/names.js';
+import { decodeRecord } from '../../api/record.js';
 import type { Task } from '../../api/task.js';
 import { unitNameOf } from '../../api/unit.js';
-import { secretKind, secretText } from '../../kube/objects.js';
+import { secretKind } from '../../kube/objects.js';
 import { jujuTaskState } from '../../model/juju-status.js';
 import { TaskResult } from '../../protocol/requests.js';
 import { causeOf } from '../cluster/observe.js';
@@ -30,7 +30,7 @@ export async function reportOf(model: OpenModel, task: Task): Promise<Report> {
   if (name === undefined) return { task };
   const secret = await find(model, secretKind, name);
   try {
-    return { task, result: Stored.parse(JSON.parse((secret && secretText(secret)[RECORD_KEY]) ?? '')).result };
+    return { task, result: decodeRecord(secret, Stored).result };
   } catch (cause) {
     const what = `task ${task.metadata.name} is ${jujuTaskState(task.status.state)}`;
     throw new Error(`${what}, but the Secret ${name} with its result is missing or damaged`, { cause });

@@ -4,7 +4,7 @@ import { applicationOf, jujuName, numberOf, type Unit } from '../../api/unit.js'
 import { messageOf } from '../../kube/errors.js';
 import { isDeleting } from '../../kube/objects.js';
 import { inParallel } from '../cluster/in-parallel.js';
-import { poll } from '../cluster/observe.js';
+import { resolveLeader } from '../cluster/leader.js';
 import type { OpenModel } from '../cluster/open-model.js';
 import { getApplication, getMachines, getUnits, listAll, unitsOf } from '../cluster/read.js';
 
@@ -44,20 +44,6 @@ async function findUnits(model: OpenModel, { unit = [], application = [] }: Targ
   const rank = (each: Unit): number => application.indexOf(applicationOf(each));
   const members = (await unitsOf(model, ...application)).filter((each) => !isDeleting(each));
   return [...named, ...members.sort((a, b) => rank(a) - rank(b) || numberOf(a) - numberOf(b))];
-}
-
-/** Turns `web/leader` into that unit's name, waiting out an election. Any other name stays as it is. */
-export async function resolveLeader(model: OpenModel, name: string): Promise<string> {
-  const application = /^(.+)\/leader$/.exec(name)?.[1];
-  if (application === undefined) return name;
-  let leader: string | undefined;
-  await poll(async () => {
-    const { status } = await getApplication(model, application);
-    leader = status.leader;
-    return leader !== undefined || status.replicas === 0;
-  });
-  if (leader === undefined) throw new Error(`"${application}" has no leader; see billet why ${application}`);
-  return leader;
 }
 
 function onUnit(unit: Unit): Target {

@@ -1,16 +1,15 @@
 import { applicationKind } from '../../api/application.js';
-import { jujuName, numberOf, ranOn, type Unit } from '../../api/unit.js';
+import { isFailing, jujuName, numberOf, ranOn, type Unit } from '../../api/unit.js';
 import { isDeleting, keyOf, splitKey } from '../../kube/objects.js';
 import { unitId, unitNameIn } from '../../model/goal.js';
 import { LEADER_PROMISE_MS, LEASE_REUSE_MS } from '../../protocol/requests.js';
-import { situationOf } from '../instance/situation.js';
 import { hasLostInstance } from '../machine/unit-standing.js';
 import type { ApplicationRecord } from '../records/schemas.js';
 import { applicationKeyOf, machineKeyOf, type Resources } from '../resources.js';
+import { situationOf } from '../situation.js';
 import { commitOf, sharedOf } from '../unit/data.js';
 import { agentOfUnit, damageIn, entryIn } from '../unit/report.js';
 import type { World } from '../world.js';
-import { isFailing } from './rollout.js';
 
 const LEASE_MS = LEADER_PROMISE_MS + LEASE_REUSE_MS;
 

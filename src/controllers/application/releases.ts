@@ -4,7 +4,7 @@ import { audiencesOf } from '../../api/expose.js';
 import type { CharmContent } from '../../artifacts/charm-store.js';
 import { resolveConfig } from '../../charm/config.js';
 import { CharmError } from '../../charm/error.js';
-import { JUJU_INFO, type Metadata, unmetNeed } from '../../charm/metadata.js';
+import { bindableNames, type Metadata, unmetNeed } from '../../charm/metadata.js';
 import type { Verdict } from '../../kube/conditions.js';
 import { keyOf } from '../../kube/objects.js';
 import type { Release } from '../../protocol/goal.js';
@@ -112,11 +112,8 @@ function resolve(spec: ApplicationSpec, { digest, archiveSha256, metadata, optio
 }
 
 /** The subnets come with the Cloud. */
-function bindingsOf(
-  { bindings = {}, expose }: ApplicationSpec,
-  { endpoints, extraBindings }: Metadata,
-): Release['bindings'] {
-  const names = [...[...endpoints, JUJU_INFO].map(({ name }) => name), ...extraBindings];
+function bindingsOf({ bindings = {}, expose }: ApplicationSpec, metadata: Metadata): Release['bindings'] {
+  const names = bindableNames(metadata);
   const unknown = Object.keys(bindings).find((name) => name !== '' && !names.includes(name));
   if (unknown !== undefined) throw new CharmError(`bindings: the charm has no endpoint "${unknown}"`);
   const stray = Object.keys(expose?.endpoints ?? {}).find((name) => !names.includes(name));

@@ -1,5 +1,4 @@
-import { numberOf, ranOn, type Unit } from '../../api/unit.js';
-import { verdictOf } from '../../kube/conditions.js';
+import { isFailing, numberOf, ranOn, type Unit } from '../../api/unit.js';
 import { isDeleting } from '../../kube/objects.js';
 
 /** The units that have been given their turn at a charm, by UID. */
@@ -8,9 +7,6 @@ export interface Rollout {
   allowed: Set<string>;
 }
 
-/** A slow retry shows as Executing, and the failure has not ended. */
-export const isFailing = ({ status }: Unit): boolean =>
-  status.agent?.state === 'Error' || verdictOf(status.conditions)?.reason === 'HookFailed';
 const isBehind = ({ status }: Unit, charmDigest: string): boolean =>
   (status.charmDigest ?? charmDigest) !== charmDigest;
 

@@ -1,6 +1,6 @@
 import type { Application } from '../../api/application.js';
 import type { Charm } from '../../api/charm.js';
-import { annotations, isSet, labels } from '../../api/names.js';
+import { annotations, labels } from '../../api/names.js';
 import { DISCARD_NOW } from '../../api/upload.js';
 import { isDeleting, keyOf } from '../../kube/objects.js';
 import type { World } from '../world.js';
@@ -30,8 +30,7 @@ export async function discardIfUnused(world: World, charm: Charm, users: Applica
   if (users.length > 0) return undefined;
   // Whoever takes the mark off now means to keep the Charm.
   usage.wasUsed = false;
-  // Nothing wakes a Charm when its Namespace resumes.
-  if (isSet(charm, 'paused') || resources.model(metadata.namespace).paused) return GRACE_MS;
+  if (resources.isPaused('charms', keyOf(metadata))) return undefined;
   const leftMs = usage.mark === DISCARD_NOW ? 0 : usage.markedAt + GRACE_MS - clock.elapsed();
   if (leftMs > 0) return leftMs;
   await resources.charms.delete(charm);

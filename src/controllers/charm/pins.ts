@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import type { Charm, CharmhubSource, CharmStatus } from '../../api/charm.js';
-import { labels, RECORD_KEY } from '../../api/names.js';
+import { labels } from '../../api/names.js';
+import { decodeRecord, encodeRecord, RECORD_TYPE, requireRecord } from '../../api/record.js';
 import type { Client } from '../../kube/client.js';
 import { ignoring } from '../../kube/errors.js';
-import { isDeleting, keyOf, secretKind, secretText, splitKey } from '../../kube/objects.js';
+import { isDeleting, keyOf, secretKind, splitKey } from '../../kube/objects.js';
 import { fingerprint } from '../fingerprint.js';
 import type { World } from '../world.js';
 
@@ -34,19 +35,18 @@ export async function pinOf(
 ): Promise<Pin> {
   const address = addressOf(charm.metadata);
   const record = await client.get(secretKind, address).catch(ignoring(404));
-  if (record && !(labels.record in record.metadata.labels))
-    throw new Error(`the Secret "${address.name}" is in the way of billet's record; rename it`);
+  if (record) requireRecord(record);
   const asked = fingerprint(source);
-  const stored = readPin(record && secretText(record)[RECORD_KEY], asked);
+  const stored = readPin(() => decodeRecord(record, Pin), asked);
   if (stored) return stored;
 
-  const pin =
-    readPin(charm.metadata.annotations[PIN_ANNOTATION], asked) ?? Pin.parse({ format: 1, asked, ...(await resolve()) });
-  const data = { [RECORD_KEY]: Buffer.from(JSON.stringify(pin)).toString('base64') };
+  const copy = readPin(() => Pin.parse(JSON.parse(charm.metadata.annotations[PIN_ANNOTATION] ?? '')), asked);
+  const pin = copy ?? Pin.parse({ format: 1, asked, ...(await resolve()) });
+  const data = encodeRecord(pin);
   const metadata = { ...address, labels: { [labels.record]: 'charm' } };
   await (record
     ? client.patch(secretKind, address, { metadata: { resourceVersion: record.metadata.resourceVersion }, data })
-    : client.create(secretKind, { metadata, type: 'billet.dev/record', data }));
+    : client.create(secretKind, { metadata, type: RECORD_TYPE, data }));
   return pin;
 }
 
@@ -69,9 +69,9 @@ export async function dropPin({ resources }: World, key: string): Promise<void> 
   if (record && resources.applicationsOfCharm.count(key) === 0) await resources.recordSecrets.delete(record);
 }
 
-function readPin(text: string | undefined, asked: string): Pin | undefined {
+function readPin(read: () => Pin, asked: string): Pin | undefined {
   try {
-    const pin = Pin.parse(JSON.parse(text ?? ''));
+    const pin = read();
     return pin.asked === asked ? pin : undefined;
   } catch {
     return undefined;

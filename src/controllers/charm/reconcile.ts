@@ -1,6 +1,6 @@
 import type { Application } from '../../api/application.js';
-import { type Charm, charmKind, holderName, type ResourceSource } from '../../api/charm.js';
-import { FINALIZER, isSet } from '../../api/names.js';
+import { type Charm, charmKind } from '../../api/charm.js';
+import { FINALIZER } from '../../api/names.js';
 import type { CharmContent } from '../../artifacts/charm-store.js';
 import { timestamp } from '../../kube/clock.js';
 import type { Verdict } from '../../kube/conditions.js';
@@ -15,9 +15,6 @@ import { annotatePin, dropPin, summaryOf } from './pins.js';
 import { isRefused } from './upload-room.js';
 import { isArriving } from './uploads.js';
 
-/** Nothing wakes a Charm when its Namespace resumes. */
-const PAUSED_POLL_MS = 5000;
-
 /** A Charm never waits for its users: teardown runs from the files that each machine already has. */
 export async function reconcileCharm(world: World, key: string): Promise<number | undefined> {
   const { resources, charms } = world;
@@ -27,15 +24,12 @@ export async function reconcileCharm(world: World, key: string): Promise<number 
   const arriving = charm && isArriving(charm, users.length);
   const retryMs = charm && !arriving ? charms.load(charm, users) : void charms.forget(key);
   charms.tidy(namespace, resources.charmsIn.get(namespace));
-  // A change to an Application wakes only the Charm that it runs.
-  if (!charm?.spec?.resource)
-    for (const each of resources.charmsIn.get(namespace))
-      if (each.spec?.resource) world.wake('charm', keyOf(each.metadata));
   if (!charm) {
     charms.usage.delete(key);
     return void (await dropPin(world, key));
   }
-  if (isDeleting(charm) && charm.metadata.finalizers.includes(FINALIZER)) return removeUpload(world, charm);
+  if (isDeleting(charm) && charm.metadata.finalizers.includes(FINALIZER))
+    return void (await removeUpload(world, charm));
 
   const discardMs = await discardIfUnused(
     world,
@@ -53,11 +47,7 @@ export async function reconcileCharm(world: World, key: string): Promise<number 
 }
 
 function usersOf({ resources }: World, { metadata, spec }: Charm): Application[] {
-  if (!spec?.resource) return resources.applicationsOfCharm.get(keyOf(metadata));
-  const isHeld = ({ upload }: ResourceSource): boolean => upload !== undefined && holderName(upload) === metadata.name;
-  return resources.applicationsIn
-    .get(metadata.namespace)
-    .filter((each) => Object.values(each.spec?.resources ?? {}).some(isHeld));
+  return resources[spec?.resource ? 'applicationsOfHolder' : 'applicationsOfCharm'].get(keyOf(metadata));
 }
 
 /** It only owns the parts. Each Application that names the file reads them, and tells of any that is missing. */
@@ -67,11 +57,10 @@ async function writeHolderStatus({ resources, clock }: World, charm: Charm): Pro
 }
 
 /** The Charm is all that knows of its parts, so a finalizer keeps it until they have gone. */
-async function removeUpload({ resources, charms }: World, charm: Charm): Promise<number | undefined> {
-  if (isSet(charm, 'paused') || resources.model(charm.metadata.namespace).paused) return PAUSED_POLL_MS;
+async function removeUpload({ resources, charms }: World, charm: Charm): Promise<void> {
+  if (resources.isPaused('charms', keyOf(charm.metadata))) return;
   await charms.uploads.remove(charm);
   await resources.charms.release(charm, FINALIZER);
-  return undefined;
 }
 
 async function writeStatus(world: World, charm: Charm, { content, problem }: Loaded): Promise<void> {

@@ -63,7 +63,7 @@ export class CloudAccess {
     if (!cloud) return { problem: waiting('CloudNotFound', `Cloud "${splitKey(key).name}" not found`) };
     if (!cloud.spec) return { problem: stalled('InvalidSpec', cloud.invalid) };
     const name = cloud.spec.credentialsRef?.name;
-    const view = this.credentials.use(key, name && sibling(cloud, name));
+    const view = this.secretOf(cloud);
     if (name !== undefined && !view?.secret) {
       const message = view?.error ?? `Secret "${name}" not found`;
       return view ? { problem: waiting('CredentialsNotFound', message) } : {};
@@ -74,6 +74,12 @@ export class CloudAccess {
       this.#answers.set(cloud, answer);
     }
     return answer.access;
+  }
+
+  /** What is known of the Secret in its `credentialsRef`. */
+  secretOf(cloud: Cloud): ReturnType<SecretWatches['use']> {
+    const name = cloud.spec?.credentialsRef?.name;
+    return this.credentials.use(keyOf(cloud.metadata), name && sibling(cloud, name));
   }
 
   /**

@@ -1,7 +1,7 @@
 import { isDeleting } from '../../kube/objects.js';
 import type { Instance } from '../../providers/provider.js';
-import { situationOf } from '../instance/situation.js';
 import { type Attempt, joinedAttempt } from '../records/schemas.js';
+import { situationOf } from '../situation.js';
 import type { World } from '../world.js';
 import type { CloudSession } from './session.js';
 

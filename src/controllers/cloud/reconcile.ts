@@ -1,5 +1,5 @@
 import { type Cloud, cloudKind, type CloudStatus, providerOf } from '../../api/cloud.js';
-import { FINALIZER, isSet } from '../../api/names.js';
+import { FINALIZER } from '../../api/names.js';
 import { conditionOf } from '../../api/resource.js';
 import { timestamp } from '../../kube/clock.js';
 import { finding, type Finding, type Verdict, verdictOf } from '../../kube/conditions.js';
@@ -28,14 +28,14 @@ export async function reconcileCloud(world: World, key: string): Promise<number 
     return undefined;
   }
 
-  const paused = isSet(cloud, 'paused') || resources.model(cloud.metadata.namespace).paused;
+  const paused = resources.isPaused('clouds', key);
   const { session, problem } = clouds.get(key);
   const survey = session && (await surveyCloud(world, key, session, paused).catch(refusal));
   const inventory = survey instanceof ProviderError ? undefined : survey;
   const firewall = session && inventory && !paused ? await admitPeers(world, cloud, session, inventory) : undefined;
   const sweep = world.progress.sweeps.get(key);
   if (survey ?? problem) {
-    const secret = secretOf(world, cloud);
+    const secret = clouds.secretOf(cloud)?.secret;
     const obstacle = refusedWrite(failure) ?? problem ?? steadied(cloud, sweep?.obstacle);
     const findings = { survey, problem: obstacle, users: usersOf(world, key), paused, secret, firewall };
     const status = deriveStatus(cloud, findings, timestamp(world.clock.now()));
@@ -45,11 +45,6 @@ export async function reconcileCloud(world: World, key: string): Promise<number 
   }
   if (failure) throw failure as Error;
   return sweep?.retryMs ?? firewall?.retryMs ?? session?.timing.steadyPollMs;
-}
-
-function secretOf({ clouds }: World, cloud: Cloud): Secret | undefined {
-  const name = cloud.spec?.credentialsRef?.name;
-  return clouds.credentials.use(keyOf(cloud.metadata), name && sibling(cloud, name))?.secret;
 }
 
 function steadied({ status }: Cloud, verdict: Verdict | undefined): Verdict | undefined {
@@ -73,7 +68,7 @@ async function settleFinalizers(world: World, key: string): Promise<void> {
   const isIdle = ({ metadata }: Cloud): boolean => usersOf(world, keyOf(metadata)).length === 0;
   const inUse = (each: Cloud): boolean => !isIdle(each) || !isSwept(world, each);
   // A Secret that goes first takes the last chance to sweep with it.
-  const isEnding = cloud && (isDeleting(cloud) || isDeleting(secretOf(world, cloud))) && isIdle(cloud);
+  const isEnding = cloud && (isDeleting(cloud) || isDeleting(clouds.secretOf(cloud)?.secret)) && isIdle(cloud);
   if (isEnding) await sweepCloud(world, cloud, () => isIdle(cloud));
   else world.progress.sweeps.delete(key);
 

@@ -29,13 +29,11 @@ export async function sweepCloud(world: World, cloud: Cloud, isIdle: () => boole
   const key = keyOf(cloud.metadata);
   const { session, problem } = clouds.get(key);
   if (isSwept(world, cloud) || !(session ?? problem)) return;
-  const model = resources.model(namespace);
-  const outcome = session
-    ? await sweep(session, isSet(cloud, 'paused') || model.paused, isIdle).catch(refusal)
-    : 'done';
+  const outcome = session ? await sweep(session, resources.isPaused('clouds', key), isIdle).catch(refusal) : 'done';
 
   // A cloud that has never answered holds nothing, so a Cloud with a typo in it goes at once.
-  const mayGiveUp = cloud.status.instances === undefined || isSet(cloud, 'forceDelete') || model.forced;
+  const mayGiveUp =
+    cloud.status.instances === undefined || isSet(cloud, 'forceDelete') || resources.model(namespace).forced;
   if (!(outcome instanceof ProviderError) || mayGiveUp)
     return void progress.sweeps.set(key, { uid, done: outcome !== 'later', failures: 0 });
   const failures = (progress.sweeps.get(key)?.failures ?? 0) + 1;

@@ -1,5 +1,5 @@
-import type { Situation } from '../instance/situation.js';
 import type { MachineIdentity } from '../records/model-ids.js';
+import type { Situation } from '../situation.js';
 import type { World } from '../world.js';
 
 /** An id such as `0/lxd/1`. None until the host has its own. The host's record counts, so none is given twice. */

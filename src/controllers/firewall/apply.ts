@@ -2,8 +2,8 @@ import { machineKind } from '../../api/machine.js';
 import { ProviderError } from '../../providers/error.js';
 import { refusal } from '../cloud/session.js';
 import { fingerprint } from '../fingerprint.js';
-import { isInstancePaused, type Situation, situationOf } from '../instance/situation.js';
-import { type Attempt, type Ingress, joinedAttempt } from '../records/schemas.js';
+import { type Attempt, changeAttempt, type Ingress, joinedAttempt } from '../records/schemas.js';
+import { isInstancePaused, type Situation, situationOf } from '../situation.js';
 import { plain, steady, waiting } from '../verdict.js';
 import type { World } from '../world.js';
 import { toIngressRule } from './rules.js';
@@ -107,9 +107,8 @@ function store(
   { key: attemptKey }: Attempt,
   change: (ingress: Ingress) => Ingress | undefined,
 ): Promise<void> {
-  return resources.machineRecords.update(key, ({ attempt, ...record }) =>
-    attempt?.key === attemptKey
-      ? { ...record, attempt: { ...attempt, ingress: change(attempt.ingress ?? { rules: {}, changing: [] }) } }
-      : undefined,
+  return resources.machineRecords.update(
+    key,
+    changeAttempt(attemptKey, ({ ingress = { rules: {}, changing: [] } }) => ({ ingress: change(ingress) })),
   );
 }

@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import { applicationOf, type Unit } from '../../api/unit.js';
 import { unitId } from '../../model/goal.js';
-import type { Situation } from '../instance/situation.js';
 import { agentOf } from '../machine/agent.js';
 import { resolutionFor } from '../machine/unit-releases.js';
 import type { Ingress } from '../records/schemas.js';
 import { applicationKeyOf } from '../resources.js';
+import type { Situation } from '../situation.js';
 import { entryIn } from '../unit/report.js';
 import type { World } from '../world.js';
 import { type Rule, sshRules, unitRules } from './rules.js';

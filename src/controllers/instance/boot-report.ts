@@ -1,7 +1,7 @@
+import { situationOf } from '../situation.js';
 import type { World } from '../world.js';
 import { fail } from './boot.js';
 import { matches } from './enrolment.js';
-import { situationOf } from './situation.js';
 
 const STDERR_SHOWN = 2048;
 

@@ -1,9 +1,9 @@
 import { machineKind } from '../../api/machine.js';
 import type { Instance } from '../../providers/provider.js';
 import { type Attempt, endAttempt, type LateFailure, type MachineRecord } from '../records/schemas.js';
+import type { Situation } from '../situation.js';
 import { plain, steady } from '../verdict.js';
 import type { World } from '../world.js';
-import type { Situation } from './situation.js';
 
 const MAX_TRIES = 3;
 const FIRST_RETRY_MS = 2000;

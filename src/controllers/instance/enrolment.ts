@@ -1,9 +1,9 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import type { AgentId } from '../../links/links.js';
 import { fingerprint } from '../fingerprint.js';
-import { type Attempt, joinedAttempt } from '../records/schemas.js';
+import { type Attempt, changeAttempt, joinedAttempt } from '../records/schemas.js';
+import { situationOf } from '../situation.js';
 import type { World } from '../world.js';
-import { situationOf } from './situation.js';
 
 /** Who has `key`. The join token stores the key of the agent that it was made for, and is then void. */
 export async function identifyAgent(
@@ -38,8 +38,9 @@ export async function identifyAgent(
 async function noteAuthority({ resources, gateway }: World, machine: string, attempt: Attempt): Promise<void> {
   const authority = fingerprint(gateway.caCertificate);
   if (attempt.authority === authority) return;
-  await resources.machineRecords.update(machine, (latest) =>
-    latest.attempt?.key === attempt.key ? { ...latest, attempt: { ...latest.attempt, authority } } : undefined,
+  await resources.machineRecords.update(
+    machine,
+    changeAttempt(attempt.key, () => ({ authority })),
   );
 }
 

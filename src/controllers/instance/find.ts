@@ -2,12 +2,12 @@ import { annotations } from '../../api/names.js';
 import { ProviderError } from '../../providers/error.js';
 import { refusal } from '../cloud/session.js';
 import { type Attempt, endAttempt, type MachineRecord } from '../records/schemas.js';
+import { isConnected, isInstancePaused, type Situation } from '../situation.js';
 import { plain, steady } from '../verdict.js';
 import type { World } from '../world.js';
 import { accept } from './launch.js';
 import { isInUse, markGone, mayBeLagging } from './retire.js';
 import { newRetryOf } from './retry.js';
-import { isConnected, isInstancePaused, type Situation } from './situation.js';
 
 const FIND_AGAIN_MS = 5000;
 const UNLISTED = `the cloud lists no instance with its key; ${annotations.retry} takes it as gone`;

@@ -11,11 +11,12 @@ import { type CloudSession, refusal, verdictFor } from '../cloud/session.js';
 import { cloudNameOf } from '../container/host.js';
 import { fingerprint, randomId } from '../fingerprint.js';
 import type { Attempt, MachineRecord } from '../records/schemas.js';
+import { isInstancePaused, situationOf } from '../situation.js';
 import { steady } from '../verdict.js';
 import type { World } from '../world.js';
 import { pendingIdOf } from './pending.js';
 import type { AttemptProgress } from './progress.js';
-import { isInstancePaused, situationOf, type Source, sourceOf } from './situation.js';
+import { type Source, sourceOf } from './source.js';
 import { userData } from './user-data.js';
 
 const MAX_REFUSALS_SHOWN = 3;

@@ -1,5 +1,5 @@
 import type { Launch } from '../../providers/provider.js';
-import type { Attempt } from '../records/schemas.js';
+import { type Attempt, changeAttempt } from '../records/schemas.js';
 import type { World } from '../world.js';
 
 /** Keeps a provider's `Launch.pending` in the Machine's record. */
@@ -15,10 +15,9 @@ export function pendingIdOf(
   return {
     get: () => stored()?.pendingId,
     async set(pendingId) {
-      await machineRecords.update(machine, (record) =>
-        record.attempt?.key === key && record.attempt.pendingId !== pendingId
-          ? { ...record, attempt: { ...record.attempt, pendingId } }
-          : undefined,
+      await machineRecords.update(
+        machine,
+        changeAttempt(key, () => ({ pendingId })),
       );
       if (!stored()) throw new Error('the attempt has ended');
     },

@@ -5,11 +5,11 @@ import { claimedAttempts } from '../cloud/inventory.js';
 import { retryWait } from '../cloud/retry-wait.js';
 import { type CloudSession, refusal } from '../cloud/session.js';
 import type { Attempt } from '../records/schemas.js';
+import { isConnected } from '../situation.js';
 import { plain, steady } from '../verdict.js';
 import type { World } from '../world.js';
 import type { Sighting } from './progress.js';
 import { mayBeLagging } from './retire.js';
-import { isConnected } from './situation.js';
 
 const MACHINES_PER_MS = 5;
 

@@ -2,13 +2,14 @@ import type { Machine } from '../../api/machine.js';
 import { followLostHost, hasLostHost } from '../container/departures.js';
 import { tendFirewall } from '../firewall/apply.js';
 import { endAttempt, joinedAttempt, type MachineRecord } from '../records/schemas.js';
+import { isConnected, isInstancePaused, type Situation, situationOf } from '../situation.js';
 import type { World } from '../world.js';
 import { pauseAfter, watchBoot } from './boot.js';
 import { findInstance } from './find.js';
 import { launch } from './launch.js';
 import { isInUse, markGone, retire } from './retire.js';
 import { handleRetry, newRetryOf } from './retry.js';
-import { isConnected, isInstancePaused, isSameRecipe, type Situation, situationOf, sourceOf } from './situation.js';
+import { isSameRecipe, sourceOf } from './source.js';
 
 export async function reconcileInstance(world: World, key: string): Promise<number | undefined> {
   const timers = [await advance(world, key), await tendFirewall(world, key)].filter((ms) => ms !== undefined);

@@ -7,10 +7,10 @@ import { retryWait } from '../cloud/retry-wait.js';
 import { refusal } from '../cloud/session.js';
 import { holdsContainers } from '../container/departures.js';
 import { type Attempt, endAttempt, joinedAttempt, type MachineRecord } from '../records/schemas.js';
+import type { Situation } from '../situation.js';
 import { plain, steady, waiting } from '../verdict.js';
 import type { World } from '../world.js';
 import type { AttemptProgress, Progress } from './progress.js';
-import type { Situation } from './situation.js';
 
 /** Units or containers have yet to be torn down there. */
 export function isInUse(world: World, key: string): boolean {

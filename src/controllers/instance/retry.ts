@@ -3,11 +3,11 @@ import { annotations } from '../../api/names.js';
 import { ProviderError } from '../../providers/error.js';
 import { refusal } from '../cloud/session.js';
 import { type Attempt, endAttempt, joinedAttempt, type MachineRecord } from '../records/schemas.js';
+import { isConnected, type Situation } from '../situation.js';
 import { plain } from '../verdict.js';
 import type { World } from '../world.js';
 import type { Progress } from './progress.js';
 import { canAbandon } from './retire.js';
-import { isConnected, type Situation } from './situation.js';
 
 const LOOK_AGAIN_MS = 500;
 

@@ -1,14 +1,15 @@
 import { applicationOf, type Unit } from '../../api/unit.js';
 import { isDeleting, keyOf } from '../../kube/objects.js';
 import type { Briefing } from '../../links/downlink.js';
+import { toldToFollowers } from '../../model/commits.js';
 import { byNumber, ownGoal, unitId } from '../../model/goal.js';
 import type { Goal, Leadership, TaskGoal, UnitGoal } from '../../protocol/goal.js';
 import { isHeldBack } from '../application/rollout.js';
-import { type Situation, situationOf } from '../instance/situation.js';
 import { joinedAttempt, type MachineRecord } from '../records/schemas.js';
 import { principalOf, relationsOfUnit } from '../relation/formed.js';
 import { relationGoal } from '../relation/topics.js';
 import { applicationKeyOf } from '../resources.js';
+import { type Situation, situationOf } from '../situation.js';
 import { sharedOf, storedSequenceOf } from '../unit/data.js';
 import { secretGoal } from '../unit/secrets.js';
 import type { World } from '../world.js';
@@ -83,7 +84,7 @@ function leadershipOf({ resources }: World, key: string, units: Unit[]): Leaders
   const [record, shared] = [resources.applicationRecords.get(key), sharedOf(resources, key)];
   if (!record || !shared) return undefined;
   const { leader, term } = record;
-  return { leader, term, shared: units.some((unit) => unitId(unit) === leader) ? shared : { ...shared, bags: {} } };
+  return { leader, term, shared: units.some((unit) => unitId(unit) === leader) ? shared : toldToFollowers(shared) };
 }
 
 /** In the order in which they came. */

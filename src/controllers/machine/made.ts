@@ -6,9 +6,9 @@ import { holds } from '../../api/resource.js';
 import { ranOn, type Unit } from '../../api/unit.js';
 import { isDeleting } from '../../kube/objects.js';
 import { fingerprint } from '../fingerprint.js';
-import { type Situation, situationOf } from '../instance/situation.js';
 import { joinedAttempt } from '../records/schemas.js';
 import { applicationKeyOf, sibling } from '../resources.js';
+import { type Situation, situationOf } from '../situation.js';
 import type { World } from '../world.js';
 import { isUnitPaused, isUnitWanted } from './unit-standing.js';
 

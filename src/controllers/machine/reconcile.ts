@@ -1,4 +1,4 @@
-import { isStale } from '../../kube/errors.js';
+import { worstOf } from '../../kube/errors.js';
 import { cascadeToContainers } from '../container/departures.js';
 import { noticeFirewall } from '../firewall/apply.js';
 import { refusedWrite } from '../verdict.js';
@@ -36,7 +36,7 @@ export async function reconcileMachine(world: World, key: string): Promise<numbe
       errors.push(error);
     }
   }
-  const failure = errors.find((error) => !isStale(error)) ?? errors[0];
+  const failure = worstOf(errors);
   const nextMs = await publishStatus(world, key, refusedWrite(failure));
   if (errors.length > 0) throw failure;
   return nextMs;

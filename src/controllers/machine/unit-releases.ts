@@ -2,7 +2,7 @@ import { applicationOf } from '../../api/unit.js';
 import { keyOf } from '../../kube/objects.js';
 import type { AgentId } from '../../links/links.js';
 import type { Resolution } from '../application/releases.js';
-import { type Situation, situationOf } from '../instance/situation.js';
+import { type Situation, situationOf } from '../situation.js';
 import { waiting } from '../verdict.js';
 import type { World } from '../world.js';
 

@@ -1,9 +1,9 @@
 import { FINALIZER, isSet } from '../../api/names.js';
 import { ranOn, type Unit } from '../../api/unit.js';
 import { isDeleting } from '../../kube/objects.js';
-import type { Situation } from '../instance/situation.js';
 import { joinedAttempt } from '../records/schemas.js';
 import { applicationKeyOf, machineKeyOf, sibling } from '../resources.js';
+import type { Situation } from '../situation.js';
 import type { World } from '../world.js';
 
 /** Neither the Unit nor anything above it is being deleted. */

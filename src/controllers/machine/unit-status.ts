@@ -1,6 +1,6 @@
 import type { Workload } from '../../api/fields.js';
 import { annotations, FINALIZER } from '../../api/names.js';
-import { ranOn, type Unit, type UnitAgentStatus, type UnitStatus } from '../../api/unit.js';
+import { isFailing, ranOn, type Unit, type UnitAgentStatus, type UnitStatus } from '../../api/unit.js';
 import { type Verdict, verdictOf } from '../../kube/conditions.js';
 import { isDeleting } from '../../kube/objects.js';
 import { unitId } from '../../model/goal.js';
@@ -39,8 +39,7 @@ type AgentState = Pick<UnitAgentStatus, 'state' | 'message'>;
 export function deriveUnitStatus(unit: Unit, facts: UnitFacts, now: string): UnitStatus {
   const { status: previous } = unit;
   const { report } = facts;
-  const wasFailing = previous.agent?.state === 'Error' || verdictOf(previous.conditions)?.reason === 'HookFailed';
-  const shown = wasFailing ? previous.lastFailure?.message : undefined;
+  const shown = isFailing(unit) ? previous.lastFailure?.message : undefined;
   const hookFailure = report?.failure && waiting('HookFailed', steady(shown, plain(report.failure.message)));
   const agent = agentState(unit, facts, hookFailure);
   const living = withFirewall(livingVerdict(unit, facts, agent, hookFailure), facts.firewall);

@@ -1,22 +1,13 @@
 import type { z } from 'zod';
-import { FINALIZER, labels, RECORD_KEY } from '../../api/names.js';
+import { FINALIZER, labels } from '../../api/names.js';
+import { decodeRecord, encodeRecord, RECORD_TYPE, requireRecord } from '../../api/record.js';
 import type { Index } from '../../kube/cache.js';
 import type { Client } from '../../kube/client.js';
 import { hasCode } from '../../kube/errors.js';
-import {
-  isDeleting,
-  keyOf,
-  type KubeObject,
-  type Secret,
-  secretKind,
-  secretText,
-  splitKey,
-} from '../../kube/objects.js';
+import { isDeleting, keyOf, type KubeObject, type Secret, secretKind, splitKey } from '../../kube/objects.js';
 import { sameJson, type Store, UNTRACKED } from '../../kube/store.js';
 import { WRITES_IN_FLIGHT } from '../../kube/write-lanes.js';
 import { Turns } from '../../platform/turns.js';
-
-const SECRET_TYPE = 'billet.dev/record';
 
 /**
  * How a record stands to the object of its name.
@@ -93,7 +84,7 @@ export class Records<R extends { namespace: string; ownerUid?: string }> {
       const before = this.read(secret);
       const after = change(before);
       if (!after || sameJson(before, after)) return;
-      const data = { [RECORD_KEY]: Buffer.from(JSON.stringify(after)).toString('base64') };
+      const data = encodeRecord(after);
       await (secret ? this.secrets.patch(secret, { metadata: UNTRACKED, data }) : this.#create(key, data));
     });
   }
@@ -129,11 +120,10 @@ export class Records<R extends { namespace: string; ownerUid?: string }> {
     const finalizers = this.kind === 'model' ? [] : [FINALIZER];
     const metadata = { ...address, labels: { [labels.record]: this.kind }, finalizers };
     try {
-      await this.secrets.create({ metadata, type: SECRET_TYPE, data });
-    } catch (cause) {
-      if (!hasCode(cause, 409) || labels.record in (await this.client.get(secretKind, address)).metadata.labels)
-        throw cause;
-      throw new Error(`the Secret "${address.name}" is in the way of billet's record; rename it`, { cause });
+      await this.secrets.create({ metadata, type: RECORD_TYPE, data });
+    } catch (error) {
+      if (hasCode(error, 409)) requireRecord(await this.client.get(secretKind, address));
+      throw error;
     }
   }
 
@@ -148,7 +138,7 @@ export class Records<R extends { namespace: string; ownerUid?: string }> {
 
   #parse(secret: Secret): R | undefined {
     try {
-      const record = this.schema.parse(JSON.parse(secretText(secret)[RECORD_KEY] ?? ''));
+      const record = decodeRecord(secret, this.schema);
       return record.namespace === secret.metadata.namespace ? record : undefined;
     } catch {
       return undefined;

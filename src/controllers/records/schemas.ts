@@ -159,6 +159,15 @@ export function joinedAttempt(record: MachineRecord | undefined): Attempt | unde
   return attempt?.agentKeyHash !== undefined && !attempt.ended ? attempt : undefined;
 }
 
+/** For `Records.update`: changes the attempt that has `key`, unless another has taken its place. */
+export function changeAttempt(
+  key: string,
+  change: (attempt: Attempt) => Partial<Attempt>,
+): (record: MachineRecord) => MachineRecord | undefined {
+  return ({ attempt, ...record }) =>
+    attempt?.key === key ? { ...record, attempt: { ...attempt, ...change(attempt) } } : undefined;
+}
+
 export function endAttempt(record: MachineRecord): MachineRecord {
   return {
     ...record,

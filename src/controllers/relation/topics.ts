@@ -3,9 +3,9 @@ import { isDeleting, keyOf, splitKey } from '../../kube/objects.js';
 import type { Briefing } from '../../links/downlink.js';
 import type { BoardEntry } from '../../protocol/board.js';
 import type { RelationGoal } from '../../protocol/goal.js';
-import { situationOf } from '../instance/situation.js';
 import { hasLostInstance } from '../machine/unit-standing.js';
-import { machineKeyOf } from '../resources.js';
+import { applicationKeyOf, machineKeyOf } from '../resources.js';
+import { situationOf } from '../situation.js';
 import { commitOf, sharedOf } from '../unit/data.js';
 import type { World } from '../world.js';
 import { containerOf, type Formed, relationsOf, relationsOfUnit } from './formed.js';
@@ -23,8 +23,8 @@ const membersTopic = (relation: Formed, container: string): string => `${sideOf(
 export function relationGoal(world: World, unit: Unit, relation: Formed, topics: Briefing['topics']): RelationGoal {
   const { id, dying, own, far } = relation;
   const farSide = { ...relation, own: far, far: own };
-  const container = containerOf(unit, relation);
-  topics.set(membersTopic(farSide, container), () => loadMembers(world, farSide, container));
+  const [container, machine] = [containerOf(unit, relation), machineKeyOf(unit)];
+  topics.set(membersTopic(farSide, container), () => loadMembers(world, farSide, container, machine));
   topics.set(applicationTopic(farSide), () => new Map([[far.application, applicationEntry(world, farSide)]]));
   return {
     id,
@@ -69,9 +69,9 @@ function applicationEntry({ resources }: World, { namespace, id, own }: Formed):
   return { bag: sharedOf(resources, keyOf({ namespace, name: own.application }))?.bags[id] };
 }
 
-function loadMembers(world: World, relation: Formed, container: string): Map<string, BoardEntry> {
-  const { applicationRecords: records, unitsOfApplication, units } = world.resources;
-  const { namespace, own } = relation;
+function loadMembers(world: World, relation: Formed, container: string, machine: string): Map<string, BoardEntry> {
+  const { applicationRecords: records, unitsOfApplication, unitsOnMachine, units } = world.resources;
+  const { namespace, own, scope } = relation;
   const key = keyOf({ namespace, name: own.application });
   const members = new Map<string, BoardEntry>();
   // Units that a restore has yet to bring back have not departed.
@@ -79,7 +79,11 @@ function loadMembers(world: World, relation: Formed, container: string): Map<str
     const missing = records.get(key)?.units.filter((number) => !units.get(`${key}-${number}`));
     for (const number of missing ?? []) members.set(`${own.application}/${number}`, {});
   }
-  for (const unit of unitsOfApplication.get(key)) {
+  const candidates =
+    scope === 'container'
+      ? unitsOnMachine.get(machine).filter((unit) => applicationKeyOf(unit) === key)
+      : unitsOfApplication.get(key);
+  for (const unit of candidates) {
     const belongs = unit.spec?.incarnation === own.incarnation && containerOf(unit, relation) === container;
     const entry = belongs && memberEntry(world, unit, relation);
     if (entry) members.set(jujuName(unit), entry);

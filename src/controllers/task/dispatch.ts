@@ -8,9 +8,9 @@ import { unitId } from '../../model/goal.js';
 import { documentBytes } from '../../protocol/data.js';
 import { endedWith } from '../../protocol/requests.js';
 import { randomId } from '../fingerprint.js';
-import { situationOf } from '../instance/situation.js';
 import { joinedAttempt, type TaskOrder, type TaskRecord } from '../records/schemas.js';
 import { applicationKeyOf, sibling } from '../resources.js';
+import { situationOf } from '../situation.js';
 import { stalled, via, waiting } from '../verdict.js';
 import type { World } from '../world.js';
 

@@ -9,6 +9,7 @@ import {
   lifeOf,
   machineAgentStatus,
   toMebibytes,
+  charmUrl,
   unitAgentStatus,
   unitWorkloadStatus,
 } from '../../model/juju-status.js';
@@ -47,10 +48,6 @@ export function relationKey({ ends }: Formed): string {
     .map(({ application, endpoint }) => `${application}:${endpoint}`)
     .reverse()
     .join(' ');
-}
-
-export function charmUrl({ charmOrigin, charmName, charmRevision = 0, charm = '' }: ApplicationEntity): string {
-  return `${charmOrigin === 'charmhub' ? 'ch' : 'local'}:${charmName ?? charm}-${charmRevision}`;
 }
 
 function status(spelled: JujuStatus, version = ''): object {

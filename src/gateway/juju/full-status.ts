@@ -5,6 +5,7 @@ import {
   instanceStatus,
   jujuPairs,
   type JujuStatus,
+  charmUrl,
   machineAgentStatus,
   unitAgentStatus,
   unitWorkloadStatus,
@@ -12,7 +13,7 @@ import {
 import { nest } from '../../model/nesting.js';
 import { type Formed, Topology } from '../../model/topology.js';
 import { type Delta, entitiesOf } from '../../model/view.js';
-import { charmUrl, relationKey } from './deltas.js';
+import { relationKey } from './deltas.js';
 
 /** The reply to `Client.FullStatus`, which spells things unlike both the deltas and the CLI's `status`. */
 export function fullStatus(snapshot: Delta[], name: string, now: Date): object {

@@ -4,7 +4,7 @@ import { afterCreate, invalid, ProviderError } from '../error.js';
 import type { ProviderContext } from '../factory.js';
 import type { Instance, InstanceRef, Launch, Provider } from '../provider.js';
 import { parseReply } from '../shared/http.js';
-import { sharingOverlaps } from '../shared/overlap.js';
+import { sharingOverlaps } from '../../platform/overlap.js';
 import { keyedName } from '../shared/ownership.js';
 import { accepted, Arm, operationOf } from './arm.js';
 import { Catalogue, Recipe } from './catalogue.js';

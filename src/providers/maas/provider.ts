@@ -4,7 +4,7 @@ import { invalid, ProviderError } from '../error.js';
 import type { ProviderContext } from '../factory.js';
 import type { Instance, InstanceRef, Provider } from '../provider.js';
 import { gone, observeInBatch, unknown } from '../shared/batch.js';
-import { sharingOverlaps } from '../shared/overlap.js';
+import { sharingOverlaps } from '../../platform/overlap.js';
 import { MaasApi } from './api.js';
 import { Deployer, LAG_MS } from './deploy.js';
 import { type Finding, Fleet } from './fleet.js';

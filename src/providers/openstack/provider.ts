@@ -5,7 +5,7 @@ import type { ProviderContext } from '../factory.js';
 import type { Instance, InstanceRef, Launch, Provider } from '../provider.js';
 import { gone, observeInBatch, unknown } from '../shared/batch.js';
 import { parseReply } from '../shared/http.js';
-import { sharingOverlaps } from '../shared/overlap.js';
+import { sharingOverlaps } from '../../platform/overlap.js';
 import { isOwned, isStillOwned, keyedName, sharedName } from '../shared/ownership.js';
 import { Api } from './api.js';
 import { planner, Recipe } from './catalogue.js';

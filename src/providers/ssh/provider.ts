@@ -10,7 +10,7 @@ import {
   type Provider,
 } from '../provider.js';
 import { gone, unknown } from '../shared/batch.js';
-import { sharingOverlaps } from '../shared/overlap.js';
+import { sharingOverlaps } from '../../platform/overlap.js';
 import { Connection, readPrivateKey } from './connection.js';
 import { hardwareOf, listedMisfit, reportedMisfit } from './fit.js';
 import { Host } from './host.js';
