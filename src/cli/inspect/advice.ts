@@ -172,10 +172,17 @@ export function adviceFor(chain: Subject[]): Advice[] {
     case 'InstanceGone':
     case 'RecordMissing':
     case 'RecordUnusable':
+      if (root.kind === 'Task') return [remove('it may have run, and never will now, so remove it')];
       return [ask('get a new instance and new units', annotations.retry), ...force];
     case 'RestoreIncomplete':
       return [ask('stop waiting, and replace what is missing', annotations.retry)];
+    case 'GoalTooLarge':
+      return [{ purpose: 'delete Tasks that wait for it, or shrink config', command: `${kubectl} get btask` }];
+    case 'FirewallFailed':
+      return [describe('mend the permission or quota that the cloud names, or expose less; billet keeps trying')];
     case 'DestroyFailed':
+      if (root.kind === 'Cloud')
+        return [flag('let the Cloud go, and leave what its instances shared', annotations.forceDelete)];
       return [flag('let the Machine go, and leave its instance running', annotations.keepInstance)];
     case 'HookFailed':
       return [
