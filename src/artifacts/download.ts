@@ -1,3 +1,4 @@
+import { unescape } from 'node:querystring';
 import { type Dispatcher, fetch } from 'undici';
 import { CharmError } from '../charm/error.js';
 import { ForbiddenAddress } from './network-guard.js';
@@ -6,7 +7,7 @@ import { ForbiddenAddress } from './network-guard.js';
 export async function* download(url: string, dispatcher: Dispatcher, signal: AbortSignal): AsyncGenerator<Uint8Array> {
   if (!URL.canParse(url)) throw new CharmError('the url is not a valid URL');
   const target = new URL(url);
-  const login = Buffer.from(`${decodeURIComponent(target.username)}:${decodeURIComponent(target.password)}`);
+  const login = Buffer.from(`${unescape(target.username)}:${unescape(target.password)}`);
   const headers = target.username ? { authorization: `Basic ${login.toString('base64')}` } : undefined;
   [target.username, target.password] = ['', ''];
   try {
