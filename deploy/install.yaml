@@ -3113,6 +3113,7 @@ spec:
             - --metrics-listen=:8080
             - --peer-address=[$(POD_IP)]:17070
             - --runtimes-dir=/opt/billet/runtimes
+            - --cache-dir=/tmp
             - --system-namespace=billet-system
             - --log-level=info
             - --advertise-service=billet-gateway

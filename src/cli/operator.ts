@@ -29,6 +29,7 @@ export interface OperatorFlags extends ConnectionOptions {
   advertiseAddress?: string;
   advertiseService?: string;
   localDir?: string;
+  cacheDir?: string;
   runtimesDir?: string;
   leaderElect: boolean;
   leaseDuration: string;
@@ -83,7 +84,9 @@ export async function operator(flags: OperatorFlags): Promise<void> {
     advertise = await awaitServiceAddress(new Client(connection, { signal: stop }), service, log, stop);
     if (!advertise) return;
   }
-  const cacheFolder = local ? join(local.folder, 'charms') : mkdtempSync(join(tmpdir(), 'billet-charms-'));
+  // A folder of its own, since whatever is in it and that no Charm needs is deleted.
+  const lastingCache = flags.cacheDir ? join(flags.cacheDir, 'billet-charms') : local && join(local.folder, 'charms');
+  const cacheFolder = lastingCache ?? mkdtempSync(join(tmpdir(), 'billet-charms-'));
   try {
     await runOperator(
       {
@@ -114,7 +117,7 @@ export async function operator(flags: OperatorFlags): Promise<void> {
       stop,
     );
   } finally {
-    if (!local) rmSync(cacheFolder, { recursive: true, force: true });
+    if (!lastingCache) rmSync(cacheFolder, { recursive: true, force: true });
   }
 }
 

@@ -47,4 +47,6 @@ test('old tasks expire by whole operations, and never while one runs or has just
   expect(expired(task('recent', 60), ...old)).toEqual(['old']);
   const crowd = Array.from({ length: 150 }, (_, index) => task(`new-${index}`, 1));
   expect(expired(task('recent', 60), ...crowd)).toEqual(['recent']);
+  const everywhere = Array.from({ length: 2500 }, () => task('everywhere', 30));
+  expect(expired(task('recent', 60), ...everywhere, task('latest', 20))).toEqual(['recent']);
 });

@@ -40,6 +40,7 @@ spec:
             - --metrics-listen=:8080
             - --peer-address=[$(POD_IP)]:17070
             - --runtimes-dir=/opt/billet/runtimes
+            - --cache-dir=/tmp
             - --system-namespace={{ .Release.Namespace }}
             - --log-level={{ .Values.logLevel }}
             {{- with .Values.gateway.address }}

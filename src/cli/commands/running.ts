@@ -35,6 +35,7 @@ export function addRunningCommands(program: Command): void {
     )
     .option('--certificate-lifetime <time>', "how long each of the gateway's certificates lasts", '8760h')
     .option('--local-dir <folder>', 'allow local Clouds, which run charms unconfined on this host, and keep them here')
+    .option('--cache-dir <folder>', 'keep charms and resources in its billet-charms/ from one start to the next')
     .option('--no-leader-elect', 'run at once, without taking the Lease')
     .option('--lease-duration <time>', 'how long after a leader falls silent another takes over', '15s')
     .option('--peer-address <host:port>', "where other replicas reach this one's gateway, to pass connections on")

@@ -7,6 +7,8 @@ import { deleteAll } from '../cluster/write.js';
 import { hasEnded } from './operation.js';
 
 const KEPT_OPERATIONS = 100;
+/** Each is in the operator's memory with its result, and one operation may have a task for every machine. */
+const KEPT_TASKS = 2000;
 const MAX_AGE_MS = 7 * 24 * 3600_000;
 /** Whoever started a task may still be about to read its result. */
 const MIN_AGE_MS = 10 * 60_000;
@@ -20,15 +22,20 @@ export async function pruneTasks(model: OpenModel, now: number): Promise<void> {
 /** An operation goes as a whole, and only once all its tasks have ended. */
 export function expiredTasks(tasks: Task[], now: number): Task[] {
   const operationOf = ({ metadata }: Task): string => metadata.labels[cliLabels.operation] ?? '';
-  const ages = new Map<string, number>();
+  const operations = new Map<string, { age: number; tasks: Task[] }>();
   for (const task of tasks) {
     const endedAt = task.status.finishedAt ?? task.metadata.creationTimestamp ?? '';
     const age = hasEnded(task) ? now - Date.parse(endedAt) : 0;
-    ages.set(operationOf(task), Math.min(age, ages.get(operationOf(task)) ?? Infinity));
+    const operation = operations.get(operationOf(task)) ?? { age, tasks: [] };
+    operation.age = Math.min(operation.age, age);
+    operation.tasks.push(task);
+    operations.set(operationOf(task), operation);
   }
-  const youngestFirst = [...ages].sort(([, a], [, b]) => a - b);
-  const expired = new Map(
-    youngestFirst.filter(([, age], rank) => age > (rank < KEPT_OPERATIONS ? MAX_AGE_MS : MIN_AGE_MS)),
-  );
-  return tasks.filter((task) => expired.has(operationOf(task)));
+  const youngestFirst = [...operations.values()].sort((a, b) => a.age - b.age);
+  let younger = 0;
+  return youngestFirst.flatMap((operation, rank) => {
+    const hasRoom = rank < KEPT_OPERATIONS && younger < KEPT_TASKS;
+    younger += operation.tasks.length;
+    return operation.age > (hasRoom ? MAX_AGE_MS : MIN_AGE_MS) ? operation.tasks : [];
+  });
 }
