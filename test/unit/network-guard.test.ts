@@ -74,7 +74,7 @@ test("a cloud's endpoint is checked in the same way, and its redirects are not f
 
 test('the login in a URL is decoded, and a bare % in it stays', async () => {
   const url = await serve(({ headers }, response) => response.end(atob(headers.authorization!.split(' ')[1]!)));
-  const dispatcher = guardedDialer(['127.0.0.0/8']);
-  const body = download(url.replace('//', '//a%40b:100%@'), dispatcher, new AbortController().signal);
+  const dispatcher = guardedDialer(['127.0.0.0/8']).dispatcher();
+  const body = download(url.replace('//', '//a%40b:100%@'), dispatcher, signal);
   expect(String(await buffer(body))).toBe('a@b:100%');
 });
