@@ -102,6 +102,8 @@ export class Agent {
     this.#onIdle = undefined;
     this.#stepSoon();
     signal.throwIfAborted();
+    // A file may have been damaged since it was read, which is no fault of the next build's.
+    for (const unit of this.#units.values()) unit.saveAgain();
     prepare(this.#unreadable.names());
     this.#report();
     this.#state = 'stopping';

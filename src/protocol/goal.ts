@@ -79,6 +79,8 @@ export const TaskGoal = z.object({
   /** Counted from its start. */
   timeoutSeconds: z.number().optional(),
   cancel: z.boolean(),
+  /** It does not start. If it has, it goes on. */
+  paused: z.boolean().optional(),
 });
 export type TaskGoal = z.infer<typeof TaskGoal>;
 
@@ -102,11 +104,10 @@ export const UnitGoal = z.object({
   relations: z.array(RelationGoal).optional(),
   /** The last commit that is stored; 0 for none. The agent sends its latest until this has caught up. */
   storedSequence: z.int(),
-  /**
-   * The latest revision of each secret that the unit tracks, its own application's included, while it may read it.
-   * Absent while nothing is known.
-   */
-  secretRevisions: z.record(SecretId, z.int()).optional(),
+  /** The latest revision of each secret that the unit tracks, its own application's included, while it may read it. */
+  secretRevisions: z.record(SecretId, z.int()),
+  /** A restore is under way, so a secret that is left out above may yet come back. */
+  mayLackSecrets: z.boolean().optional(),
   /** For each secret that it owns, or that its application does if it leads: the revisions that others track. */
   revisionsInUse: z.record(SecretId, z.array(z.int())),
 });

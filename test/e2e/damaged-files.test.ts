@@ -121,6 +121,8 @@ test('a damaged unit does not hold up an agent upgrade, but a build that can rea
   const { model, disk } = await deployPair();
   await disk.whileOff(() => disk.damage('web-1'));
   await model.unready('Unit', 'web-1', 'StateUnreadable');
+  // The running agent has no reason to notice this one.
+  disk.damage('web-0');
   const build = await upgradeOperator(model, '// newer');
   await untilAgent(model, 'box', { build, message: '' });
   await model.unready('Unit', 'web-1', 'StateUnreadable');

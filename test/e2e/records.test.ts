@@ -1,28 +1,9 @@
 import { describe, expect, test } from 'vitest';
+import { backUp, erase } from '../support/backups.js';
 import { application, machine, placedOn, relation } from '../support/manifests.js';
-import { type Model, startModel } from '../support/model.js';
+import { startModel } from '../support/model.js';
 import { exec, instanceOf, onMachine } from '../support/on-machine.js';
 import { eventually } from '../support/wait.js';
-
-/** The model's objects as a backup tool keeps them: no UIDs and no status. */
-async function backUp(model: Model, kinds: string, namespace = model.namespace) {
-  const { items } = JSON.parse((await model.kubectl(['get', kinds, '-o', 'json'])).stdout);
-  return items.map(
-    ({ metadata: { name, labels, annotations, finalizers }, ...object }: { metadata: Record<string, unknown> }) => ({
-      ...object,
-      status: undefined,
-      metadata: { name, namespace, labels, annotations, finalizers },
-    }),
-  );
-}
-
-/** As if the cluster had been lost: no operator sees it. */
-async function erase(model: Model, objects: { kind: string; metadata: { name: string } }[]) {
-  for (const { kind, metadata } of objects) {
-    await model.patch(kind, metadata.name, { metadata: { finalizers: null } });
-    await model.delete(kind, metadata.name);
-  }
-}
 
 test("a copy in another namespace can neither claim nor destroy the original's instance (S18)", async () => {
   const model = await startModel({ others: 1 });
@@ -111,4 +92,19 @@ describe("a restore that has yet to bring back one unit's record, while that uni
     await exec(model, 'web/0', `secret-get ${uri} --refresh`);
     await eventually(() => expect(model.allHooks('pg/0')).toContain('secret-remove'));
   });
+});
+
+test('an Application whose record cannot be read says so, and loses nothing until it is asked to', async () => {
+  const model = await startModel();
+  await model.apply(model.charm(), application('web'));
+  await model.ready('Application', 'web');
+  await model.stopOperator();
+  const data = { 'record.json': btoa('{"format":2}') };
+  await model.patch('Secret', 'billet-application-web', { data });
+  await model.startOperator();
+  await model.until('Application', 'web', 'Stalled', { reason: 'RecordUnusable', message: 'billet-application-web' });
+  expect((await model.fetch('Secret', 'billet-application-web')).data).toEqual(data);
+  await model.annotate('Application', 'web', 'retry', '1');
+  await model.ready('Application', 'web');
+  expect(model.names('Unit')).toEqual(['web-0']);
 });

@@ -79,3 +79,23 @@ test('among two principals and two subordinates one task executes, the other wai
   await model.delete('Task', 'second');
   await eventually(() => expect(model.get('Machine', 'box').status.lock).toBeUndefined());
 });
+
+test.each([
+  ['Task', 'held'],
+  ['Machine', 'box'],
+])('a queued task does not start while its %s is paused', async (kind, name) => {
+  const model = await startModel();
+  await model.apply(machine('box'), task('first', { machineRef: { name: 'box' }, command: model.gate('go') }));
+  await model.unready('Task', 'first', 'TaskRunning');
+  await model.apply(task('held', { machineRef: { name: 'box' }, command: `echo ran >'${model.path('held')}'` }));
+  await model.unready('Task', 'held', 'WaitingForLock');
+  await model.annotate(kind, name, 'paused');
+  await model.unready('Task', 'held', 'Paused');
+  await eventually(() => expect(model.get('Machine', 'box').status.lock.waiters ?? []).toEqual([]));
+  model.open('go');
+  await model.ready('Task', 'first');
+  await model.quiet();
+  expect(model.read('held')).toBe('');
+  await model.annotate(kind, name, 'paused', null);
+  await model.ready('Task', 'held');
+});

@@ -50,11 +50,13 @@ export function incoherences(history: Seen[]): string[] {
       else units.delete(name);
       if (units.size > 1) found.add(`${[...units].join(' and ')} are Executing together on ${machine}`);
     }
-    if (kind === 'Machine' && object.status.agent?.state === 'Started') joined.add(uid);
+    // A restore gives a Machine a new UID, and leaves it its instance.
+    if (kind === 'Machine' && object.status.agent?.state === 'Started')
+      joined.add(uid).add(object.status.instance?.id ?? uid);
     if (
       kind === 'Machine' &&
       object.status.agent?.state === 'Down' &&
-      !joined.has(uid) &&
+      ![uid, object.status.instance?.id].some((each) => joined.has(each)) &&
       !object.status.agent.version
     ) {
       found.add(`the agent of ${name} is Down, but never started`);

@@ -44,7 +44,7 @@ export function withGoal(before: UnitState, unit: UnitGoal, goal: Goal, world: S
     paused: unit.paused,
     principal: unit.principal ?? before.principal,
     leadership: lookUp(goal.leadership, application) ?? before.leadership,
-    secretRevisions: unit.secretRevisions ?? before.secretRevisions,
+    secretRevisions: { ...(unit.mayLackSecrets && before.secretRevisions), ...unit.secretRevisions },
     revisionsInUse: unit.revisionsInUse,
     handledRetry: unit.retry ?? before.handledRetry,
     handledSkipHook: unit.skipHook ?? before.handledSkipHook,

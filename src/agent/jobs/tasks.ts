@@ -75,6 +75,8 @@ export class Tasks {
     } else if (cancel) {
       this.#waiting.delete(id);
       this.#record({ id, result: endedWith('Cancelled', 'was cancelled before it started') });
+    } else if (goal.paused) {
+      this.#waiting.delete(id);
     } else if (!this.#waiting.has(id)) {
       const onBegin = (contextId: string): void => this.records.put({ id, contextId });
       this.#waiting.set(id, new Task(goal, { onBegin, onEnd: (result) => this.#finish(id, result) }));

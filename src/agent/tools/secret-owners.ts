@@ -4,6 +4,7 @@ import { type Bag, latestRevision, type OwnedSecret } from '../../protocol/data.
 import { ownerOf } from '../choice/event.js';
 import { localSecret } from '../choice/secrets.js';
 import { lookUp } from '../dictionaries.js';
+import type { UnitState } from '../unit/state.js';
 import { UsageError } from './arguments.js';
 import type { ToolContext } from './context.js';
 import type { Output } from './format.js';
@@ -55,7 +56,7 @@ export const secretOwnerTools: Tools = {
       const content = await readContent(args, words, readFile);
       if (content) context.redactor.addSecret(content);
       const found = await managed(context, uri);
-      let secret = content ? revised(found.secret, localSecret(context.state, found.id), content) : found.secret;
+      let secret = content ? revised(context.state, found, content) : found.secret;
       // Charms repeat the policy with each change, which must not put the rotation off.
       const sameRotation = metadata.rotate === secret.rotate && { nextRotation: secret.nextRotation };
       secret = { ...secret, ...metadata, ...sameRotation };
@@ -158,12 +159,15 @@ async function managed(context: ToolContext, uri = ''): Promise<LocalSecret> {
 }
 
 /** A hook makes at most one revision, and none if the content ends as it was `committed`. */
-function revised(secret: OwnedSecret, committed: OwnedSecret | undefined, content: Bag): OwnedSecret {
+function revised(state: UnitState, { id, secret }: LocalSecret, content: Bag): OwnedSecret {
+  const committed = localSecret(state, id);
   if (!committed) return { ...secret, content };
-  const revision = latestRevision(committed) + 1;
-  const older = secret.revisions.filter((each) => each.revision < revision);
-  const isUnchanged = isDeepStrictEqual(content, committed.content) && older.at(-1)?.revision === revision - 1;
-  const newest = secret.revisions.find((each) => each.revision === revision) ?? { revision };
+  const last = latestRevision(committed);
+  const older = secret.revisions.filter((each) => each.revision <= last);
+  const isUnchanged = isDeepStrictEqual(content, committed.content) && older.at(-1)?.revision === last;
+  // After a restore, a reader may track a revision that the backup lacks.
+  const revision = Math.max(last, ...(lookUp(state.revisionsInUse, id) ?? [])) + 1;
+  const newest = secret.revisions.find((each) => each.revision > last) ?? { revision };
   return { ...secret, content, revisions: isUnchanged ? older : [...older, newest] };
 }
 

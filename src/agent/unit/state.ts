@@ -44,7 +44,7 @@ export const UnitState = z.object({
   principal: UnitName.optional(),
   relationGoals: z.array(RelationGoal).optional(),
   leadership: Leadership.optional(),
-  secretRevisions: UnitGoal.shape.secretRevisions.unwrap(),
+  secretRevisions: UnitGoal.shape.secretRevisions,
   revisionsInUse: UnitGoal.shape.revisionsInUse,
   handledRetry: z.string().optional(),
   handledSkipHook: z.string().optional(),

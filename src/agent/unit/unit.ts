@@ -111,9 +111,13 @@ export class Unit {
     this.#become({ ...this.#state, rebootFrom: undefined });
   }
 
+  saveAgain(): void {
+    this.#become(this.#state, true);
+  }
+
   /** Starts what needs no lock: saving again, downloading the charm, and sending the last commit. */
   runErrands(): void {
-    if (this.#unsaved && performance.now() >= this.#unsaved.retryAt) this.#become(this.#state, true);
+    if (this.#unsaved && performance.now() >= this.#unsaved.retryAt) this.saveAgain();
     const { release, paused, sequence } = this.#state;
     if (!this.#linked) return;
     // After a crash the hook would run again from what is on disk, and its writes would count twice.

@@ -10,9 +10,8 @@ import type { ApplicationRecord } from '../records/schemas.js';
 import { formedWith } from '../relation/formed.js';
 import { commitOf, hasLeadersCommit } from '../unit/data.js';
 import { usesSecrets } from '../unit/secrets.js';
-import { waiting } from '../verdict.js';
 import type { World } from '../world.js';
-import { yetToReturn } from './restore.js';
+import { recordObstacle } from './restore.js';
 
 /** With an Application's 50 characters and a unit's number, this keeps a made Machine's name within 63. */
 const INCARNATION_LENGTH = 5;
@@ -26,14 +25,8 @@ export async function claimApplication({ resources }: World, application: Applic
   await holdOwner(resources.applications, application);
 
   const units = unitsOfApplication.get(key);
-  const [first, ...others] = hasNewRetry(application, records.get(key)) ? [] : yetToReturn(resources, application);
-  if (first !== undefined) {
-    const missing = `${first}${others.length > 0 ? ` and ${others.length} more` : ''}`;
-    return waiting(
-      'RestoreIncomplete',
-      `it was restored, and waits for ${missing}; ${annotations.retry} ends the wait`,
-    );
-  }
+  const obstacle = hasNewRetry(application, records.get(key)) ? undefined : recordObstacle(resources, application);
+  if (obstacle) return obstacle;
   // A record that was lost or copied is made again from the Units, which say all that it needs.
   const incarnation = units[0]?.spec?.incarnation ?? randomId(INCARNATION_LENGTH);
   const fresh = {
@@ -42,7 +35,6 @@ export async function claimApplication({ resources }: World, application: Applic
     incarnation,
     nextUnit: 0,
     units: [],
-    unitsWithSecrets: [],
     relations: [],
     subordinate: units[0]?.spec?.principalRef !== undefined,
     peers: {},
@@ -56,7 +48,9 @@ export async function claimApplication({ resources }: World, application: Applic
     const leaderHasWritten = (stored && hasLeadersCommit(resources, stored)) || undefined;
     const handledRetry = retry ?? stored?.handledRetry;
     const unitsWithSecrets = numbersOf(units.filter((unit) => usesSecrets(commitOf(resources, unit))));
-    return withUnits({ ...current, unitsWithSecrets, relations, leaderHasWritten, ownerUid: uid, handledRetry }, units);
+    const restored = stored && stored.ownerUid !== uid ? true : stored?.restored;
+    const known = { unitsWithSecrets, relations, leaderHasWritten, restored };
+    return withUnits({ ...current, ...known, ownerUid: uid, handledRetry }, units);
   });
   await records.hold(key);
   return undefined;

@@ -11,6 +11,7 @@ export async function settlePeers(
   { endpoints, subordinate }: Metadata,
   charmDigest: string,
 ): Promise<void> {
+  const { namespace, name: application } = splitKey(key);
   const known = resources.applicationRecords.get(key)?.peers ?? {};
   // Until every unit has the new charm, the old one may be put back, and must find its data.
   const isRolling = resources.unitsOfApplication
@@ -19,7 +20,7 @@ export async function settlePeers(
   const peers: ApplicationRecord['peers'] = isRolling ? { ...known } : {};
   for (const { name, interface: spoken } of endpoints.filter(({ role }) => role === 'peer')) {
     const id = Object.hasOwn(known, name) ? known[name]?.id : undefined;
-    peers[name] = { id: id ?? (await modelIds.nextRelationId(splitKey(key).namespace)), interface: spoken };
+    peers[name] = { id: id ?? (await modelIds.nextRelationId(namespace, [application])), interface: spoken };
   }
   await resources.applicationRecords.update(key, (record) => ({ ...record, peers, subordinate }));
 }

@@ -114,8 +114,9 @@ function livingVerdict(
   workload: { message: string },
 ): Verdict {
   const worst = worstOf(judged);
-  // These two hold up all that the Application does, and none of its units would show them.
-  const isHalted = obstacle?.reason === 'WriteRefused' || obstacle?.reason === 'RestoreIncomplete';
+  // These hold up all that the Application does, a lost unit's replacement too, and none of its units would show them.
+  if (obstacle?.reason === 'RestoreIncomplete' || obstacle?.reason === 'RecordUnusable') return obstacle;
+  const isHalted = obstacle?.reason === 'WriteRefused';
   if (worst && (worst.state === 'Stalled' || !obstacle || (isFault(worst.reason) && !isHalted))) return worst;
   if (obstacle) return obstacle;
   if (judged.length !== replicas) return waiting('Scaling', `has ${judged.length} of ${replicas} units`);

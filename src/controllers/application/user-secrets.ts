@@ -18,13 +18,17 @@ function watchGranted(world: World, key: string): ReturnType<World['grantedSecre
   );
 }
 
-/** A plain Secret has no revisions, so the Application's record counts the contents that it has seen. */
-function countRevisions({ resources }: World, key: string, secrets: Secret[]): Promise<void> {
+/**
+ * A plain Secret has no revisions, so the Application's record numbers the contents that it has seen. It goes by the
+ * clock, so that no number comes again after a restore.
+ */
+function countRevisions({ resources, clock }: World, key: string, secrets: Secret[]): Promise<void> {
   return resources.applicationRecords.update(key, (record) => {
     const userSecrets = { ...record.userSecrets };
     for (const { metadata, data } of secrets) {
       const [known, content] = [userSecrets[metadata.name], fingerprint(data)];
-      if (known?.content !== content) userSecrets[metadata.name] = { content, revision: (known?.revision ?? 0) + 1 };
+      const revision = Math.max((known?.revision ?? 0) + 1, clock.now().getTime());
+      if (known?.content !== content) userSecrets[metadata.name] = { content, revision };
     }
     return { ...record, userSecrets };
   });
@@ -54,6 +58,9 @@ export async function readUserSecret(
   watchGranted(world, key);
   await world.grantedSecrets.loaded(key);
   const secret = watchGranted(world, key)[index]?.secret;
+  // Told "not found", a unit stops following it, and would miss all that comes once it is back.
+  if (!secret && world.resources.applicationRecords.get(key)?.userSecrets[name])
+    throw new Error(`the Secret "${name}" is granted, and is missing for now`);
   if (!secret) return undefined;
   await countRevisions(world, key, [secret]);
   return {

@@ -24,13 +24,23 @@ export async function cascadeToUnits(world: World, key: string): Promise<void> {
   await replaceIfGone(world, situation);
   const isLeaving = resources.isMachineLeaving(key);
   const vanished = new Set<string | undefined>(witnessed.units.get(key)?.map(({ metadata }) => metadata.name));
+  const { report } = agentOf(world, situation);
   // On a declared Machine that is Gone, the units stay and say so, until a retry or a deletion.
+  // An agent that has begun a teardown never turns back, though a restore may have undone the deletion.
+  const isOver = (unit: Unit): boolean =>
+    (record?.gone === undefined && hasLostInstance(situation, unit)) || entryIn(report, unit)?.resigned === true;
   const isDoomed = (unit: Unit): boolean =>
     isLeaving ||
     isDeleting(principalUnit(world, unit)) ||
     vanished.has(unit.spec?.principalRef?.name) ||
-    (record?.gone === undefined && hasLostInstance(situation, unit) && !isUnitPaused(world, situation, unit));
+    (isOver(unit) && isAccountedFor(world, unit) && !isUnitPaused(world, situation, unit));
   await inParallel(resources.unitsOnMachine.get(key).filter(isDoomed), (unit) => resources.units.delete(unit));
+}
+
+/** In a restore, a unit that went before its Application's records were back would take its leader data with it. */
+function isAccountedFor({ resources }: World, unit: Unit): boolean {
+  const key = applicationKeyOf(unit);
+  return resources.applicationRecords.standing(key, resources.applications.get(key)) === 'owned';
 }
 
 /** Only once its status says so, so that watchers learn why it goes. */
@@ -41,6 +51,7 @@ async function replaceIfGone(world: World, { key, machine, record }: Situation):
   // Deleting a host deletes its containers, and nobody has asked for the end of a declared one.
   const mustStay = holdsDeclaredContainer(world, key);
   const replaced = mustStay ? unitsMadeFor(world, machine) : resources.unitsOnMachine.get(key);
+  if (!replaced.every((unit) => isDeleting(unit) || isAccountedFor(world, unit))) return;
   if (mustStay) await inParallel(replaced, (unit) => resources.units.delete(unit));
   else await resources.machines.delete(machine);
   for (const unit of replaced) {

@@ -1,3 +1,4 @@
+import { isSet } from '../../api/names.js';
 import { applicationOf, type Unit } from '../../api/unit.js';
 import { isDeleting, keyOf } from '../../kube/objects.js';
 import type { Briefing } from '../../links/downlink.js';
@@ -88,7 +89,7 @@ function leadershipOf({ resources }: World, key: string, units: Unit[]): Leaders
 }
 
 /** In the order in which they came. */
-function tasksOf({ resources }: World, { key, record: machine }: Situation): TaskGoal[] {
+function tasksOf({ resources }: World, { key, record: machine, paused }: Situation): TaskGoal[] {
   const { openTasksOn, taskRecords, tasks } = resources;
   const open = openTasksOn.get(key).flatMap((secret) => {
     const [record, task] = [taskRecords.read(secret), tasks.get(taskRecords.ownerKey(secret) ?? '')];
@@ -101,6 +102,7 @@ function tasksOf({ resources }: World, { key, record: machine }: Situation): Tas
       run,
       timeoutSeconds,
       cancel: task.spec?.cancel ?? false,
+      paused: paused || isSet(task, 'paused'),
     };
     return [{ goal, place: `${task.metadata.creationTimestamp} ${record.queuedAt} ${record.id}` }];
   });

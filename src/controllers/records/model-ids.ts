@@ -1,8 +1,12 @@
 import { randomUUID } from 'node:crypto';
+import type { Clock } from '../../kube/clock.js';
 import { keyOf } from '../../kube/objects.js';
 import type { Resources } from '../resources.js';
 import type { Records } from './records.js';
 import type { MachineRecord, ModelRecord } from './schemas.js';
+
+/** Keeps such an id within nine digits. */
+const CLOCK_ID_MS = 10_000;
 
 export type MachineIdentity = Pick<MachineRecord, 'machineId' | 'modelUuid'>;
 
@@ -21,7 +25,10 @@ export class ModelIds {
 
   readonly #models: Records<ModelRecord>;
 
-  constructor(private readonly resources: Resources) {
+  constructor(
+    private readonly resources: Resources,
+    private readonly clock: Clock,
+  ) {
     this.#models = resources.modelRecords;
   }
 
@@ -32,11 +39,18 @@ export class ModelIds {
     return { machineId: String(id + offset), modelUuid };
   }
 
-  async nextRelationId(namespace: string): Promise<number> {
+  /**
+   * After a restore, the units of `applications` may still have bags and grants under ids that were given out since the
+   * backup. The next relation with such an id would be shown them, so their ids go on from the clock.
+   */
+  async nextRelationId(namespace: string, applications: string[]): Promise<number> {
+    const { applicationRecords } = this.resources;
+    const isRestored = applications.some((name) => applicationRecords.get(keyOf({ namespace, name }))?.restored);
+    const least = isRestored ? Math.floor(this.clock.now().getTime() / CLOCK_ID_MS) : 0;
     let id = 0;
     await this.#models.write(recordKey(namespace), (stored) => {
       const record = stored ?? this.#rebuild(namespace);
-      id = record.nextRelationId;
+      id = Math.max(record.nextRelationId, least);
       return { ...record, nextRelationId: id + 1 };
     });
     return id;

@@ -20,7 +20,8 @@ export type Standing = 'none' | 'owned' | 'restored' | 'orphaned' | 'condemned' 
 
 interface Content<R> {
   ownerKey: string;
-  record: R | undefined;
+  record?: R;
+  isCopy?: boolean;
 }
 
 /** What must outlive `kubectl replace` and a restore, in one Secret for each owner. Keys are those of the owners. */
@@ -66,6 +67,12 @@ export class Records<R extends { namespace: string; ownerUid?: string }> {
     if (!record) return secret ? 'unusable' : 'none';
     if (owner && owner.metadata.uid === record.ownerUid) return 'owned';
     return isDeleting(secret) ? 'condemned' : owner ? 'restored' : 'orphaned';
+  }
+
+  /** Unusable, and no copy: it is damaged, or a later billet wrote it. */
+  isUnreadable(key: string): boolean {
+    const secret = this.secret(key);
+    return secret !== undefined && !this.read(secret) && !this.#contentOf(secret)?.isCopy;
   }
 
   /** How many of a model's records are being written, or wait to be. */
@@ -131,17 +138,17 @@ export class Records<R extends { namespace: string; ownerUid?: string }> {
     const { namespace, name } = secret.metadata;
     let content = this.#contents.get(secret);
     if (content || !name.startsWith(this.#prefix)) return content;
-    content = { ownerKey: keyOf({ namespace, name: name.slice(this.#prefix.length) }), record: this.#parse(secret) };
+    content = { ownerKey: keyOf({ namespace, name: name.slice(this.#prefix.length) }), ...this.#parse(secret) };
     this.#contents.set(secret, content);
     return content;
   }
 
-  #parse(secret: Secret): R | undefined {
+  #parse(secret: Secret): Omit<Content<R>, 'ownerKey'> {
     try {
       const record = decodeRecord(secret, this.schema);
-      return record.namespace === secret.metadata.namespace ? record : undefined;
+      return record.namespace === secret.metadata.namespace ? { record } : { isCopy: true };
     } catch {
-      return undefined;
+      return {};
     }
   }
 

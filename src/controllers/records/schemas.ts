@@ -26,7 +26,7 @@ export const ApplicationRecord = z.object({
   /** The numbers of its living units, so that a restore knows what to wait for. */
   units: z.array(z.int()),
   /** Likewise, those whose own record owns or tracks a secret, and the Relations that have formed with it. */
-  unitsWithSecrets: z.array(z.int()),
+  unitsWithSecrets: z.array(z.int()).default([]),
   relations: z.array(z.string()),
   subordinate: z.boolean(),
   /** By endpoint. */
@@ -37,6 +37,8 @@ export const ApplicationRecord = z.object({
   shared: SharedData,
   /** The leader's own record has newer data than `shared`, so a restore must wait for it. */
   leaderHasWritten: z.literal(true).optional(),
+  /** It has been through a restore, so its units may know of more than the records do. */
+  restored: z.literal(true).optional(),
   /** By Secret in `secretRefs`: a fingerprint of its content, and the revision that charms know that by. */
   userSecrets: z.record(z.string(), z.object({ content: z.string(), revision: z.int() })),
 });

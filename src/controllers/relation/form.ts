@@ -31,7 +31,7 @@ export async function formRelation(world: World, relation: Relation, spec: Relat
     return { application, incarnation, endpoint, role, subordinate };
   });
   const { namespace, uid: ownerUid } = relation.metadata;
-  const id = await world.modelIds.nextRelationId(namespace);
+  const id = await world.modelIds.nextRelationId(namespace, [provider.application, requirer.application]);
   const record = {
     format: 1 as const,
     namespace,

@@ -1,4 +1,4 @@
-import { FINALIZER } from '../../api/names.js';
+import { annotations, FINALIZER, isSet } from '../../api/names.js';
 import { conditionOf } from '../../api/resource.js';
 import { type Task, taskKind, type TaskStatus } from '../../api/task.js';
 import { timestamp } from '../../kube/clock.js';
@@ -9,9 +9,11 @@ import { describeWork } from '../../protocol/report.js';
 import { endedWith, type TaskResult } from '../../protocol/requests.js';
 import { actAndReport } from '../act-and-report.js';
 import { recordTurn } from '../history.js';
+import { isUnitPaused } from '../machine/unit-standing.js';
 import { adoptRecord, wasRestored } from '../records/ownership.js';
 import { joinedAttempt, type TaskOrder, type TaskRecord } from '../records/schemas.js';
 import { sibling } from '../resources.js';
+import { situationOf } from '../situation.js';
 import { damageIn } from '../unit/report.js';
 import { commonStatus, ready, stalled, waiting } from '../verdict.js';
 import type { World } from '../world.js';
@@ -68,6 +70,8 @@ async function writeStatus(world: World, key: string, obstacle: Verdict | undefi
   const { state, verdict } = record
     ? progressOf(world, task, record)
     : { state: task.status.state ?? 'Pending', verdict: undefined };
+  const hasStarted = state === 'Running' || record?.result?.exitCode !== undefined;
+  const finishedAt = record?.finishedAt ? timestamp(new Date(record.finishedAt)) : task.status.finishedAt;
   const status: TaskStatus = {
     ...commonStatus(task, obstacle ?? verdict ?? waiting('TaskQueued', 'not yet handed to its machine'), {
       now,
@@ -75,9 +79,8 @@ async function writeStatus(world: World, key: string, obstacle: Verdict | undefi
     }),
     state,
     exitCode: record?.result?.exitCode ?? task.status.exitCode,
-    startedAt:
-      task.status.startedAt ?? (state === 'Running' || record?.result?.exitCode !== undefined ? now : undefined),
-    finishedAt: record?.finishedAt ? timestamp(new Date(record.finishedAt)) : task.status.finishedAt,
+    startedAt: task.status.startedAt ?? (hasStarted ? (finishedAt ?? now) : undefined),
+    finishedAt,
     resultRef: record ? { name: taskRecords.secret(key)?.metadata.name ?? '' } : task.status.resultRef,
   };
   await tasks.setStatus(task, status);
@@ -85,10 +88,11 @@ async function writeStatus(world: World, key: string, obstacle: Verdict | undefi
 }
 
 function progressOf(
-  { resources, links }: World,
+  world: World,
   task: Task,
   { id, order, result }: TaskRecord,
 ): { state: TaskStatus['state']; verdict?: Verdict } {
+  const { resources, links } = world;
   if (!order) return { state: result?.state, verdict: result && verdictOn(result) };
   const machine = resources.machines.get(sibling(task, order.machine));
   const { report } = links.view({
@@ -101,6 +105,11 @@ function progressOf(
   if (machine && (link?.status !== 'True' || (link.reason === 'GoalTooLarge' && !isRunning)))
     return { state: isRunning ? 'Running' : 'Pending', verdict: stateOf(`Machine ${order.machine}`, machine) };
   if (isRunning) return { state: 'Running', verdict: waiting('TaskRunning', 'running') };
+  if (isHeldByPause(world, task, order))
+    return {
+      state: 'Pending',
+      verdict: waiting('Paused', `it, or what it runs on, is paused by ${annotations.paused}`),
+    };
   const damage = damageIn(report, order.unitId);
   if (damage) return { state: 'Pending', verdict: waiting('StateUnreadable', damage.message) };
   const holder = report?.lock?.holder;
@@ -110,6 +119,12 @@ function progressOf(
     state: 'Waiting',
     verdict: waiting('WaitingForLock', `${holder.name} holds the machine lock, running ${describeWork(holder.hook)}`),
   };
+}
+
+function isHeldByPause(world: World, task: Task, order: TaskOrder): boolean {
+  const situation = situationOf(world, sibling(task, order.machine));
+  const unit = order.unitId && world.resources.units.get(sibling(task, unitNameIn(order.unitId)));
+  return isSet(task, 'paused') || (unit ? isUnitPaused(world, situation, unit) : situation.paused);
 }
 
 function verdictOn({ state, summary, exitCode = 0 }: TaskResult): Verdict {

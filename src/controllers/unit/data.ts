@@ -58,11 +58,14 @@ export async function storeCommit(world: World, unit: Unit, commit: Commit): Pro
     commits.set(uid, { waived: commit.sequence });
     return world.wake('machine', machineKeyOf(unit));
   }
+  if (!resources.unitRecords.secret(key) && !commit.shared && mayHaveLed(resources, unit))
+    throw new Error("the unit's record may have leader data, and has yet to be restored");
   try {
-    await resources.unitRecords.write(key, () => {
+    await resources.unitRecords.write(key, (stored) => {
       const current = resources.units.get(key);
       const isNew = current?.metadata.uid === uid && isHeld(current) && commit.sequence > storedSequenceOf(world, unit);
-      return isNew ? { format: 1, namespace, unitId: unitId(unit), commit } : undefined;
+      const shared = commit.shared ?? stillShared(resources, unit, commitIn(stored, unitId(unit)));
+      return isNew ? { format: 1, namespace, unitId: unitId(unit), commit: { ...commit, shared } } : undefined;
     });
     commits.delete(uid);
   } catch (error) {
@@ -70,4 +73,15 @@ export async function storeCommit(world: World, unit: Unit, commit: Commit): Pro
     world.wake('machine', machineKeyOf(unit));
     throw error;
   }
+}
+
+function mayHaveLed(resources: Resources, unit: Unit): boolean {
+  const record = resources.applicationRecords.get(applicationKeyOf(unit));
+  return !record || (record.leader === unitId(unit) && record.leaderHasWritten === true);
+}
+
+/** A restore can bring back a term that the agent has seen end. It has dropped what it wrote then, so this is the only copy. */
+function stillShared(resources: Resources, unit: Unit, stored: Commit | undefined): Commit['shared'] {
+  const term = resources.applicationRecords.get(applicationKeyOf(unit))?.term;
+  return term === undefined || term === stored?.shared?.term ? stored?.shared : undefined;
 }

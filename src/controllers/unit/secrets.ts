@@ -71,8 +71,10 @@ export async function readSecret(world: World, reader: Unit, id: string): Promis
 }
 
 /** What a unit needs in order to pick `secret-changed` and `secret-remove`. */
-export function secretGoal(resources: Resources, unit: Unit): Pick<UnitGoal, 'secretRevisions' | 'revisionsInUse'> {
-  if (mayLackSecrets(resources, unit)) return { revisionsInUse: {} };
+export function secretGoal(
+  resources: Resources,
+  unit: Unit,
+): Pick<UnitGoal, 'secretRevisions' | 'mayLackSecrets' | 'revisionsInUse'> {
   const applicationKey = applicationKeyOf(unit);
   const record = resources.applicationRecords.get(applicationKey);
   const own = commitOf(resources, unit)?.own;
@@ -83,11 +85,13 @@ export function secretGoal(resources: Resources, unit: Unit): Pick<UnitGoal, 'se
     const revision = grantedByUser.has(id) ? record?.userSecrets[id]?.revision : readable;
     return revision === undefined ? [] : [[id, revision] as const];
   });
+  const secretRevisions = Object.fromEntries(latest);
+  if (mayLackSecrets(resources, unit)) return { secretRevisions, mayLackSecrets: true, revisionsInUse: {} };
   const shared = record?.leader === unitId(unit) ? sharedOf(resources, applicationKey) : undefined;
   const inUse = Object.keys({ ...own?.secrets, ...shared?.secrets }).map((id) => {
     const trackers = resources.recordsTrackingSecret.get(keyOf({ namespace: unit.metadata.namespace, name: id }));
     const revisions = trackers.flatMap((each) => resources.unitRecords.read(each)?.commit.own.tracked[id] ?? []);
     return [id, [...new Set(revisions)].sort((a, b) => a - b)] as const;
   });
-  return { secretRevisions: Object.fromEntries(latest), revisionsInUse: Object.fromEntries(inUse) };
+  return { secretRevisions, revisionsInUse: Object.fromEntries(inUse) };
 }
