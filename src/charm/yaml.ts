@@ -1,4 +1,4 @@
-import { parseAllDocuments, type Tags } from 'yaml';
+import { type Document, isAlias, isScalar, parseAllDocuments, Scalar, type Tags, visit } from 'yaml';
 import type { z } from 'zod';
 import { CharmError } from './error.js';
 import { checkExpansion, checkSyntaxSize } from './yaml-limits.js';
@@ -10,6 +10,22 @@ function jujuTags(tags: Tags): Tags {
   return tags.filter((tag) => typeof tag === 'string' || !(tag.format === 'TIME' || tag.tag.endsWith(':timestamp')));
 }
 
+/** A key is a name, so `no` and `010` stay as they are written. The library's `stringKeys` refuses an alias there. */
+function keepKeysAsText(document: Document): void {
+  const anchors = new Map<string, unknown>();
+  visit(document, {
+    Node(role, node) {
+      if (node.anchor) anchors.set(node.anchor, node);
+      const meant = isAlias(node) ? anchors.get(node.source) : node;
+      // The merge key is a symbol.
+      if (!isScalar(meant) || ['string', 'symbol'].includes(typeof meant.value)) return undefined;
+      if (role === 'key') return new Scalar(meant.source ?? '');
+      // Its anchor may have gone with a key.
+      return isAlias(node) ? new Scalar(meant.value) : undefined;
+    },
+  });
+}
+
 function onlyDocument(text: string): unknown {
   checkSyntaxSize(text);
   // Published charms repeat keys, and Juju takes the last.
@@ -17,6 +33,7 @@ function onlyDocument(text: string): unknown {
   const values = parseAllDocuments(text, { ...options, logLevel: 'error' }).map((document): unknown => {
     if (document.errors[0]) throw document.errors[0];
     checkExpansion(document.contents);
+    keepKeysAsText(document);
     return document.toJS({ maxAliasCount: -1 }) as unknown;
   });
   const [value, ...others] = values.filter((each) => each !== null);

@@ -1,11 +1,13 @@
 import { readFileSync, readlinkSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { z } from 'zod';
 import { parseOptions, resolveConfig } from '../../src/charm/config.js';
 import { describeCharm } from '../../src/charm/describe.js';
 import { asInlineFiles } from '../../src/charm/inline.js';
 import { normalizeFiles } from '../../src/charm/pack.js';
 import { unpackCharm } from '../../src/charm/unpack.js';
+import { parseCharmYaml } from '../../src/charm/yaml.js';
 import { scratchFolder } from '../support/scratch.js';
 import { zip } from '../support/zip.js';
 
@@ -43,6 +45,22 @@ test.each([
     ratio: 1,
     empty: null,
     bare: null,
+  });
+});
+
+test('a key keeps its text, while values, merges and anchors are read as before', async () => {
+  const names = ['y', 'n', 'on', 'off', 'yes', 'No', 'null', '010', '1.10', '1_0'];
+  const { options, actions } = await describeCharm(
+    await archive({
+      'config.yaml': `options:\n${names.map((name) => `  ${name}: {type: boolean, default: on}\n`).join('')}`,
+      'actions.yaml': 'go: {params: {n: {type: integer}}}',
+    }),
+  );
+  expect(resolveConfig(options, {})).toEqual(Object.fromEntries(names.map((name) => [name, true])));
+  expect(actions.get('go')?.properties).toEqual({ n: { type: 'integer' } });
+  expect(parseCharmYaml('', 'a: &a {&k 010: &v off}\nb: {<<: *a, *v : *k, c: [y: n]}', z.unknown())).toEqual({
+    a: { '010': false },
+    b: { '010': false, off: 8n, c: [{ y: false }] },
   });
 });
 
