@@ -6,7 +6,7 @@ import { pipeline } from 'node:stream/promises';
 import ignore, { type Ignore } from 'ignore';
 import yazl from 'yazl';
 import { CharmError } from './error.js';
-import { FIXED_TIME, isEntryPoint, normalizeFiles } from './pack.js';
+import { entryPointTargets, FIXED_TIME, normalizeFiles } from './pack.js';
 import { checkTree, cleanPath, type TreeEntry } from './paths.js';
 
 /** What Juju leaves out, and the folder of `billet dev`, which holds an administrator's token. */
@@ -22,6 +22,8 @@ interface FolderEntry extends TreeEntry {
 export async function packFolder(folder: string, destination: string, maxBytes: number): Promise<void> {
   const entries = [...walk(folder, '', ignoreRules(folder))];
   checkTree(entries);
+  const programs = entryPointTargets(entries);
+  for (const entry of entries) entry.executable ||= programs.has(entry.path);
   const zip = new yazl.ZipFile();
   const output = zip.outputStream as PassThrough;
   zip.on('error', (error: Error) => output.destroy(error));
@@ -61,7 +63,7 @@ function* walk(root: string, parent: string, rules: Ignore): Generator<FolderEnt
       yield { ...entry, type: 'folder' };
       yield* walk(root, path, rules);
     } else if (stats.isFile()) {
-      yield { ...entry, type: 'file', executable: entry.executable || isEntryPoint(path) };
+      yield { ...entry, type: 'file' };
     } else {
       throw new CharmError(`"${path}" is not a file, folder or link; list it in .jujuignore`);
     }

@@ -45,6 +45,26 @@ test('modes and links are packed, and what is ignored is not', async () => {
   ]);
 });
 
+test('what an entry point leads to is made executable, through any links', async () => {
+  const scripts = ['src/charm.sh', 'src/do/backup', 'src/do/notes.txt', 'src/hook.py', 'src/other'];
+  const folder = folderWith({ ...FILES, ...Object.fromEntries(scripts.map((path) => [path, 'true'])) });
+  const links = {
+    dispatch: 'src/charm.sh',
+    actions: 'src/do',
+    'hooks/start': '../alias',
+    alias: 'src/hook.py',
+    'hooks/stop': 'missing',
+    other: 'src/other',
+  };
+  for (const [path, target] of Object.entries(links)) symlinkSync(target, join(folder, path));
+  expect((await listing(await pack(folder))).filter((line) => line.endsWith('*'))).toEqual([
+    'hooks/install*',
+    'src/charm.sh*',
+    'src/do/backup*',
+    'src/hook.py*',
+  ]);
+});
+
 test('the same files pack to the same bytes, whatever their times and umask', async () => {
   const [first, second] = [folderWith(FILES), folderWith(FILES)];
   utimesSync(join(second, 'metadata.yaml'), 1e9, 1e9);
