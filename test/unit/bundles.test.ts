@@ -145,6 +145,27 @@ relations: [[cache, web]]`;
   expect(relations).toEqual(['db--web.db', 'cache--web']);
 });
 
+test('an overlay with its entries commented out removes what Juju does, and says so', async () => {
+  for (const overlay of ['applications:\n  # web: {}\nmachines:\n  # 1:\nrelations:\n', 'applications: {}'])
+    expect(await convert([SHOP, overlay])).toEqual(await convert(SHOP));
+  const { specs, notes } = await convert([SHOP, 'applications: {web: {options: , storage: }, logs: , lgos: }']);
+  expect(Object.keys(specs)).toEqual(['web', 'db']);
+  expect(specs.web.config).toBeUndefined();
+  expect(notes.split('\n')).toEqual([
+    'file1.yaml has nothing under "options:" of web, which removes all that was there',
+    'file1.yaml has nothing under "logs:", which removes that application',
+    'file1.yaml has nothing under "lgos:", and the bundle has no such application to remove',
+  ]);
+});
+
+test('an application that only an overlay names needs a charm', async () => {
+  await expect(convert([SHOP, 'applications: {wbe: {to: [0]}}'])).rejects.toThrow(
+    'file1.yaml adds the application wbe with no charm; give it one, or name one of web, db, logs',
+  );
+  await expect(convert([SHOP, 'applications: {web: {charm: }}'])).rejects.toThrow(/web has no charm$/);
+  await expect(convert('applications: {web: {to: [0]}}')).rejects.toThrow('give it with --overlay');
+});
+
 test("a local charm's options take their declared types, and includes are read beside the bundle", async () => {
   const folder = folderWith({
     'web/metadata.yaml': 'name: web\n',

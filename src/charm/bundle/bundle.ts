@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { CharmError } from '../error.js';
 import { isPath, parseCharmUrl } from './charm-url.js';
 import { ApplicationEntry, baseOfSeries, BundleDocument, MachineEntry, parseDocuments } from './document.js';
-import { applyOverlay } from './overlay.js';
+import { applyOverlay, removalsBy } from './overlay.js';
 import { placeUnits, type Spot } from './placement.js';
 import { type End, readRelations } from './relations.js';
 
@@ -46,20 +46,26 @@ export interface Bundle {
 }
 
 type Note = (text: string) => void;
+type Charmed = ApplicationEntry & { charm: string };
 
 /** Every document after the first is an overlay. */
 export function readBundle(files: BundleFile[]): Bundle {
-  const documents = files.flatMap((file) => parseDocuments(file.title, file.text).map((each) => anchor(each, file)));
-  const hollow = Object.entries(documents[0]?.applications ?? {}).find(([, entry]) => entry === null);
-  if (hollow) throw new CharmError(`application ${hollow[0]} is empty; if this is an overlay, give it with --overlay`);
-  const merged = documents.reduce(applyOverlay, {});
-  if (merged.bundle === 'kubernetes')
-    throw new CharmError('the bundle is for Kubernetes, and billet runs machine charms');
-  const entries = present(merged.applications);
-  if (entries.size === 0) throw new CharmError('the bundle has no applications; list them under "applications:"');
-
+  const documents = files.flatMap((file) =>
+    parseDocuments(file.title, file.text).map((each) => ({ title: file.title, document: anchor(each, file) })),
+  );
   const notes = new Set<string>();
   const note: Note = (text) => void notes.add(text);
+  const hollow = Object.entries(documents[0]?.document.applications ?? {}).find(([, entry]) => entry === null);
+  if (hollow) throw new CharmError(`application ${hollow[0]} is empty; if this is an overlay, give it with --overlay`);
+  const merged = documents.reduce<BundleDocument>((bundle, { title, document }) => {
+    for (const text of removalsBy(bundle, document)) note(`${title} has ${text}`);
+    return applyOverlay(bundle, document);
+  }, {});
+  if (merged.bundle === 'kubernetes')
+    throw new CharmError('the bundle is for Kubernetes, and billet runs machine charms');
+  const entries = withCharms(present(merged.applications), documents);
+  if (entries.size === 0) throw new CharmError('the bundle has no applications; list them under "applications:"');
+
   const machines = new Map(Object.entries(merged.machines ?? {}).map(([id, entry]) => [id, entry ?? {}]));
   const unnumbered = [...machines.keys()].find((id) => !/^\d{1,9}$/.test(id));
   if (unnumbered !== undefined) throw new CharmError(`the machine "${unnumbered}" must have a number for its key`);
@@ -112,9 +118,25 @@ function anchor(document: BundleDocument, { title, folder }: BundleFile): Bundle
   return document;
 }
 
+/** Refuses an application with no charm, with advice that fits the document which brought it in. */
+function withCharms(
+  entries: Map<string, ApplicationEntry>,
+  documents: { title: string; document: BundleDocument }[],
+): Map<string, Charmed> {
+  const charmed = new Map([...entries].filter((each): each is [string, Charmed] => Boolean(each[1].charm)));
+  const name = [...entries.keys()].find((each) => !charmed.has(each));
+  if (name === undefined) return charmed;
+  const origin = documents.find(({ document }) => present(document.applications).has(name));
+  if (!origin || origin.document.applications?.[name]?.charm) throw new CharmError(`application ${name} has no charm`);
+  if (origin === documents[0])
+    throw new CharmError(`application ${name} has no charm; if ${origin.title} is an overlay, give it with --overlay`);
+  const others = charmed.size > 0 ? `, or name one of ${[...charmed.keys()].join(', ')}` : '';
+  throw new CharmError(`${origin.title} adds the application ${name} with no charm; give it one${others}`);
+}
+
 function toApplication(
   name: string,
-  entry: ApplicationEntry,
+  entry: Charmed,
   spots: Spot[],
   defaultBase: string | undefined,
   note: Note,
@@ -144,12 +166,7 @@ function exposureOf({ expose, 'exposed-endpoints': endpoints }: ApplicationEntry
   return expose ? { '': {} } : undefined;
 }
 
-function charmOf(
-  where: string,
-  entry: ApplicationEntry,
-  note: Note,
-): { charm: CharmChoice; base?: string | undefined } {
-  if (!entry.charm) throw new CharmError(`${where} has no charm; if this is an overlay, give it with --overlay`);
+function charmOf(where: string, entry: Charmed, note: Note): { charm: CharmChoice; base?: string | undefined } {
   const [channel, revision] = [
     entry.channel || undefined,
     entry.revision === -1 ? undefined : (entry.revision ?? undefined),

@@ -14,28 +14,41 @@ export function applyOverlay(bundle: BundleDocument, overlay: BundleDocument): B
     ...overlay,
     applications: mergeMap(bundle.applications, overlay.applications, mergeApplication),
     saas: mergeMap(bundle.saas, overlay.saas),
+    machines: overlay.machines ?? bundle.machines,
     relations,
   };
+}
+
+/** What an overlay's nulls do. A null is also what is left of a map or a list whose entries are commented out. */
+export function removalsBy({ applications }: BundleDocument, overlay: BundleDocument): string[] {
+  return Object.entries(overlay.applications ?? {}).flatMap(([name, entry]) => {
+    const old = applications?.[name];
+    const effect = old ? 'which removes that application' : 'and the bundle has no such application to remove';
+    if (entry === null) return [`nothing under "${name}:", ${effect}`];
+    return Object.entries(old ?? {})
+      .filter(([field, was]) => entry[field] === null && typeof was === 'object' && Object.keys(was ?? {}).length > 0)
+      .map(([field]) => `nothing under "${field}:" of ${name}, which removes all that was there`);
+  });
 }
 
 function mergeApplication(old: ApplicationEntry | null | undefined, overlay: ApplicationEntry): ApplicationEntry {
   const merged = Object.entries(overlay).map(([field, value]): [string, unknown] => {
     const before = old?.[field];
-    return [field, isMap(value) ? mergeMap(isMap(before) ? before : {}, value) : value];
+    // Here an empty map removes every key, which among applications it does not.
+    const merges = isMap(value) && Object.keys(value).length > 0;
+    return [field, merges ? mergeMap(isMap(before) ? before : {}, value) : value];
   });
   return { ...old, ...Object.fromEntries(merged) };
 }
 
-/** A null entry removes its key, and an empty map removes them all. */
+/** A null entry removes its key. */
 function mergeMap<T>(
   old: Record<string, T | null> | null | undefined,
   overlay: Record<string, T | null> | null | undefined,
   mergeEntry: (old: T | null | undefined, overlay: T) => T = (_, value) => value,
 ): Record<string, T | null> {
-  if (overlay === undefined) return old ?? {};
-  const entries = Object.entries(overlay ?? {});
-  const merged = new Map(entries.length > 0 ? Object.entries(old ?? {}) : []);
-  for (const [key, value] of entries) {
+  const merged = new Map(Object.entries(old ?? {}));
+  for (const [key, value] of Object.entries(overlay ?? {})) {
     if (value === null) merged.delete(key);
     else merged.set(key, mergeEntry(merged.get(key), value));
   }
