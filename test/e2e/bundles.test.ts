@@ -74,6 +74,18 @@ test('a second deploy changes nothing, and an edited bundle only adds', async ()
   });
 });
 
+test('a unit that was removed comes back on the machine that it left', async () => {
+  const model = await startModel(NO_AGENTS);
+  const text = 'applications: {db: {charm: ./db, num_units: 2, to: [0, 1]}}\nmachines: {0: , 1: }';
+  const folder = folderWith({ ...CHARMS, 'bundle.yaml': text });
+  await succeeds(model.billet(['deploy', folder]));
+  await eventually(() => expect(model.names('Unit')).toHaveLength(2));
+  await succeeds(model.billet(['remove-unit', 'db/0', '--no-prompt']));
+  await succeeds(model.billet(['deploy', folder]));
+  expect((await eventually(() => model.get('Unit', 'db-2'))).spec.machineRef.name).toBe('db-m0');
+  expect((await succeeds(model.billet(['deploy', folder]))).stderr).toBe('No changes to apply\n');
+});
+
 test('a dry run asks nobody, and the API server takes what it prints', async () => {
   const hub = await startCharmhub();
   await hub.publish('proxy', { 'metadata.yaml': 'name: proxy\n' });

@@ -1,6 +1,8 @@
 import { describe, expect, test } from 'vitest';
+import { placementAt } from '../../src/api/placement.js';
 import { relationName } from '../../src/api/relation-name.js';
 import { readBundle } from '../../src/charm/bundle/bundle.js';
+import type { Deployed } from '../../src/cli/deploy/bundle/deployed.js';
 import { planBundle } from '../../src/cli/deploy/bundle/plan.js';
 import { folderWith } from '../support/charm-folder.js';
 
@@ -164,6 +166,35 @@ test('an application that only an overlay names needs a charm', async () => {
   );
   await expect(convert([SHOP, 'applications: {web: {charm: }}'])).rejects.toThrow(/web has no charm$/);
   await expect(convert('applications: {web: {to: [0]}}')).rejects.toThrow('give it with --overlay');
+});
+
+describe('deployed again', () => {
+  const places = (text: string) => text.split(' ').map((each) => placementAt(each === 'new' ? undefined : each));
+
+  test.each([
+    ['0, 1', 's-m1', '', 's-m1 s-m0'],
+    ['0, 1', 's-m1 s-m0', '', 's-m1 s-m0'],
+    ['0, 0, 1', 's-m0 s-m1', '', 's-m0 s-m1 s-m0'],
+    ['"lxd:0", "lxd:1"', 'lxd:s-m1', '', 'lxd:s-m1 lxd:s-m0'],
+    ['0, new, 1', 's-m1 new', '', 's-m1 new s-m0'],
+    ['new, 1, 0', 's-m0 s-m1', '', 's-m0 s-m1'],
+    ['0, 1', 'gone s-m0', '', 's-m1 s-m0'],
+    ['0, 1', 'old-m1', 'old-m0 old-m1', 'old-m1 old-m0'],
+  ])('to [%s], with units on "%s" and others on "%s", places them on "%s"', async (to, own, others, expected) => {
+    const entry = (list: string) => `{charm: a, num_units: ${list.split(',').length}, to: [${list}]}`;
+    const text = `name: s\napplications: {a: ${entry(to)}, b: ${entry('0, 1')}}\nmachines: {0: , 1: }`;
+    const applications = Object.entries(others ? { a: own, b: others } : { a: own }).map(([name, units]) => {
+      const spec = { replicas: places(units).length, placement: places(units) };
+      return [name, { application: { spec, status: {} } }] as const;
+    });
+    const machines = ['s-m0', 's-m1', 'old-m0', 'old-m1'].map((name) => ({ metadata: { name } }));
+    const deployed = { applications: new Map(applications), machines } as unknown as Deployed;
+    const plan = await planBundle(readBundle([{ title: '', text, folder: '/' }]), deployed, { dryRun: true });
+    expect(plan.applications.map(({ spec }) => spec.placement)).toEqual([
+      places(expected),
+      places(others || 's-m0 s-m1'),
+    ]);
+  });
 });
 
 test("a local charm's options take their declared types, and includes are read beside the bundle", async () => {

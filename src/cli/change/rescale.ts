@@ -44,7 +44,7 @@ function pendingEntries({ replicas, placement, units }: Layout): Placement[] {
 }
 
 /** Says yes to each machine as many times as it is in `machines`. */
-function matcher(machines: Layout['units']): (machine: Place) => boolean {
+export function matcher(machines: Layout['units']): (machine: Place) => boolean {
   const left = new Map<Place, number>();
   for (const machine of machines) left.set(machine, (left.get(machine) ?? 0) + 1);
   return (machine) => {
