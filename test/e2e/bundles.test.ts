@@ -86,6 +86,27 @@ test('a unit that was removed comes back on the machine that it left', async () 
   expect((await succeeds(model.billet(['deploy', folder]))).stderr).toBe('No changes to apply\n');
 });
 
+test('a relation that cannot form fails the deploy, and is not left behind', async () => {
+  const hub = await startCharmhub();
+  await hub.publish('db', { 'metadata.yaml': CHARMS['db/metadata.yaml'] });
+  const model = await startModel({ ...NO_AGENTS, cloud: { local: { allowRemoteCharms: true } } });
+  const deploy = (relations: string) => {
+    const text = `applications: {web: {charm: ./web}, db: {charm: db}}\nrelations: [${relations}]`;
+    return model.billet(['deploy', folderWith({ ...CHARMS, 'bundle.yaml': text })]);
+  };
+  await refuses(deploy('[web, db:nope]'), 'db has no endpoint "nope"');
+  expect(await written(model)).toEqual({});
+
+  // A charm from Charmhub that is in the model is not read again, so only the operator can tell.
+  await succeeds(deploy(''));
+  const { code, stderr } = await deploy('[web, db:nope], [web, db:sql]');
+  expect(stderr).toMatch(/^Related web and db:sql\nerror: cannot relate web and db:nope: db has no endpoint/);
+  expect(code).toBe(1);
+  expect(Object.keys(await written(model)).filter((key) => key.startsWith('Relation'))).toEqual([
+    'Relation db.sql--web',
+  ]);
+});
+
 test('a dry run asks nobody, and the API server takes what it prints', async () => {
   const hub = await startCharmhub();
   await hub.publish('proxy', { 'metadata.yaml': 'name: proxy\n' });

@@ -197,6 +197,38 @@ describe('deployed again', () => {
   });
 });
 
+describe('relations', () => {
+  const related = (...relations: string[]) => {
+    const folder = folderWith({
+      'web/metadata.yaml': 'name: web\nrequires: {db: sql, host: juju-info}\n',
+      'db/metadata.yaml': 'name: db\nprovides: {sql: sql}\n',
+      'two/metadata.yaml': 'name: two\nprovides: {a: sql, b: sql}\n',
+    });
+    const bundle = 'applications: {web: {charm: ./web}, db: {charm: ./db}, two: {charm: ./two}, hub: {charm: hub}}';
+    return convert([bundle, ...relations.map((each) => `relations: [[${each}]]`)], folder);
+  };
+
+  test.each([
+    ['db:nope, web', 'the relation [db:nope, web]: db has no endpoint "nope"'],
+    ['hub, db:nope', 'the relation [hub, db:nope]: db has no endpoint "nope"'],
+    ['db, two', 'no relations found'],
+    ['web, two', 'ambiguous relation'],
+  ])('[%s] is refused', (pair, message) => expect(related(pair)).rejects.toThrow(message));
+
+  test.each([
+    [['web, db', 'db:sql, web:db', 'web:db, db'], ['db--web']],
+    [
+      ['web, db', 'web:host, db'],
+      ['db--web', 'db--web.host'],
+    ],
+    [['web, hub', 'hub:sql, web:db'], ['hub.sql--web.db']],
+    [
+      ['web, hub', 'hub:juju-info, web:host'],
+      ['hub--web', 'hub.juju-info--web.host'],
+    ],
+  ])('%j make %j', async (pairs, names) => expect((await related(...pairs)).relations).toEqual(names));
+});
+
 test("a local charm's options take their declared types, and includes are read beside the bundle", async () => {
   const folder = folderWith({
     'web/metadata.yaml': 'name: web\n',

@@ -63,7 +63,7 @@ function parseEnds(names: string[]): End[] {
   return ends;
 }
 
-function isDecided(relation: Relation): boolean {
+export function isDecided(relation: Relation): boolean {
   const reason = conditionOf(relation, 'Ready')?.reason ?? '';
   return relation.status.id !== undefined || holds(relation, 'Paused') || isFault(reason);
 }
@@ -89,7 +89,7 @@ async function awaitBreaking(model: OpenModel, ends: End[]): Promise<void> {
   }
 }
 
-function hasGone(model: OpenModel, { metadata: { name, uid } }: Relation): Promise<boolean> {
+export function hasGone(model: OpenModel, { metadata: { name, uid } }: Relation): Promise<boolean> {
   return poll(async () => (await find(model, relationKind, name))?.metadata.uid !== uid);
 }
 

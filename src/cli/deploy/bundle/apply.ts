@@ -3,16 +3,19 @@ import type { Application } from '../../../api/application.js';
 import { machineKind } from '../../../api/machine.js';
 import { labels } from '../../../api/names.js';
 import { relationName } from '../../../api/relation-name.js';
-import { relationKind } from '../../../api/relation.js';
-import type { End } from '../../../charm/bundle/relations.js';
+import { type Relation, relationKind } from '../../../api/relation.js';
+import { conditionOf } from '../../../api/resource.js';
+import { type End, spellEnd } from '../../../charm/bundle/relations.js';
 import { ignoring } from '../../../kube/errors.js';
 import { isDeleting } from '../../../kube/objects.js';
 import { exposePatch } from '../../change/expose.js';
+import { hasGone, isDecided } from '../../change/relations.js';
 import { requireCloud } from '../../cluster/clouds.js';
-import { tellEach } from '../../cluster/in-parallel.js';
+import { inParallel, tellEach } from '../../cluster/in-parallel.js';
+import { causeOf, observed } from '../../cluster/observe.js';
 import type { OpenModel } from '../../cluster/open-model.js';
 import { type Editable, listAll } from '../../cluster/read.js';
-import { updateApplication } from '../../cluster/write.js';
+import { deleteAll, updateApplication } from '../../cluster/write.js';
 import { say } from '../../terminal/output.js';
 import { counted } from '../../terminal/text.js';
 import type { ApplicationPlan } from '../application-plan.js';
@@ -51,16 +54,38 @@ export async function applyBundle(
     await client.create(machineKind, { metadata: { namespace, name }, spec }).catch(ignoring(409));
     say(`Added machine ${name}`);
   }
-  await tellEach(relations, async (endpoints) => {
+  const made = await inParallel(relations, (endpoints) => {
     const metadata = { namespace, name: relationName(endpoints), labels: { [labels.deployed]: 'true' } };
-    await client.create(relationKind, { metadata, spec: { endpoints } }).catch(ignoring(409));
-    return `Related ${endpoints.map((end) => Object.values(end).join(':')).join(' and ')}`;
+    return client.create(relationKind, { metadata, spec: { endpoints } }).catch(ignoring(409));
   });
   await tellEach(written, async (application) => {
     const obstacle = await awaitUptake(model, application);
     return obstacle && `warning: "${application.metadata.name}" is held up: ${obstacle.message}`;
   });
+  await awaitForming(model, made);
   return written.length + machines.length + relations.length;
+}
+
+/** Only the operator knows every charm, and each endpoint's limit. As with `integrate`, what it refuses is taken back. */
+async function awaitForming(model: OpenModel, made: (Relation | undefined)[]): Promise<void> {
+  const reasonOf = (relation: Relation): string => conditionOf(relation, 'Ready')?.reason ?? '';
+  const titleOf = ({ spec }: Relation): string => spec?.endpoints.map(spellEnd).join(' and ') ?? '';
+  const unformed = (relation: Relation): string =>
+    `the relation of ${titleOf(relation)} is stored, but not formed yet: ${causeOf(relation)}`;
+  // The operator may have looked at a Relation before it heard of the Applications and Charms.
+  const until = (latest: Relation): boolean =>
+    isDecided(latest) && !['ApplicationNotFound', 'CharmNotFound'].includes(reasonOf(latest));
+  const onTimeout = (latest: Relation): Error => new Error(unformed(latest));
+  const refused: Relation[] = [];
+  await tellEach(made, async (relation) => {
+    const latest = relation && (await observed(model, relationKind, relation, { until, onTimeout }));
+    if (!latest) return undefined;
+    if (reasonOf(latest) === 'InvalidRelation') return void refused.push(latest);
+    return latest.status.id === undefined ? `warning: ${unformed(latest)}` : `Related ${titleOf(latest)}`;
+  });
+  await inParallel(await deleteAll(model, relationKind, refused), (each) => hasGone(model, each));
+  const causes = refused.map((each) => `cannot relate ${titleOf(each)}: ${causeOf(each)}`).sort();
+  if (causes.length > 0) throw new Error(`${causes.join('; ')}; the rest of the bundle is deployed`);
 }
 
 function missingMachines({ machines, applications }: BundlePlan, deployed: Deployed): [string, object][] {

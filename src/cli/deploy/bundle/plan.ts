@@ -5,7 +5,7 @@ import { exposeOf } from '../../../api/expose.js';
 import type { MachineSpec } from '../../../api/machine.js';
 import { holds } from '../../../api/resource.js';
 import { type Bundle, type BundleApplication, parseInclude } from '../../../charm/bundle/bundle.js';
-import type { End } from '../../../charm/bundle/relations.js';
+import { distinctRelations, type End } from '../../../charm/bundle/relations.js';
 import { DEFAULT_CHANNEL } from '../../../charm/channel.js';
 import { CharmError } from '../../../charm/error.js';
 import { MAX_YAML_BYTES } from '../../../charm/yaml.js';
@@ -98,7 +98,9 @@ export async function planBundle(bundle: Bundle, deployed: Deployed, choices: Bu
     const spec = { ...units, ...plan.spec, expose: entry.expose && exposeOf(entry.expose) };
     return { ...plan, spec, unexpose: entry.expose !== undefined && !spec.expose };
   });
-  return { applications, machines: machines.declared, relations: bundle.relations, notes: [...notes] };
+  const charms = new Map(applications.map(({ name, charm }) => [name, charm.metadata]));
+  const relations = distinctRelations(bundle.relations, charms);
+  return { applications, machines: machines.declared, relations, notes: [...notes] };
 }
 
 function blaming(owner: string, cause: unknown): Error {
