@@ -20,6 +20,8 @@ export const TaskResult = z.object({
   exitCode: z.int().optional(),
   stdout: z.string(),
   stderr: z.string(),
+  /** How many bytes are missing from the start of each. */
+  dropped: z.object({ stdout: z.int(), stderr: z.int() }).optional(),
   /** From `action-set`: strings, in nested maps. */
   results: z.record(z.string(), z.unknown()),
   log: z.array(z.object({ time: z.iso.datetime(), message: z.string() })),

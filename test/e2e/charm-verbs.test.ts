@@ -97,6 +97,28 @@ test('actions and commands give their results, and fail, time out or are cancell
   await succeeds(model.billet(['wait']));
 });
 
+test('output that was cut at its limit is owned up to, in every format', async () => {
+  const model = await startModel();
+  await model.apply(model.charm(), application('web'));
+  await model.ready('Application', 'web');
+  const exec = (...args: string[]) => succeeds(model.billet(['exec', '-u', 'web/0', ...args]));
+  const cut = (bytes: number, stream: string) =>
+    new RegExp(
+      `^warning: task \\w+ lost the first ${bytes} bytes of its ${stream}; only the last 64 KiB are kept$`,
+      'm',
+    );
+  expect((await exec('seq 100000')).stderr).toMatch(cut(588_895 - 65_536, 'stdout'));
+  expect((await exec('seq 100000 | head -c 65536')).stderr).not.toContain('lost');
+
+  // The limit falls inside a character, which goes whole.
+  const { stdout, stderr } = await exec('--format', 'json', "printf '€%.0s' $(seq 30000) >&2");
+  const { id, results } = JSON.parse(stdout)['web/0'];
+  expect(results.stderr).toBe('€'.repeat(21_845));
+  expect(stderr).toMatch(cut(90_000 - 65_535, 'stderr'));
+  for (const format of ['plain', 'yaml'])
+    expect((await model.billet(['show-task', id, '--format', format])).stderr).toMatch(cut(90_000 - 65_535, 'stderr'));
+});
+
 test('a user secret is added, granted, revised and removed', async () => {
   const model = await startModel();
   await model.apply(model.charm(), application('web'), secret('other', { key: 'value' }));

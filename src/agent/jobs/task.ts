@@ -15,6 +15,7 @@ export class Task implements Job {
   readonly unitId: string | undefined;
   readonly work: ActionRun | string;
   readonly #output = { stdout: '', stderr: '' };
+  readonly #outputBytes = { stdout: 0, stderr: 0 };
   readonly #stop = new AbortController();
   #stoppedAs: Verdict | undefined;
   #timer: NodeJS.Timeout | undefined;
@@ -42,6 +43,7 @@ export class Task implements Job {
   }
 
   output(stream: Stream, text: string): void {
+    this.#outputBytes[stream] += Buffer.byteLength(text);
     this.#output[stream] = (this.#output[stream] + text).slice(-MAX_TASK_OUTPUT_BYTES);
   }
 
@@ -49,13 +51,15 @@ export class Task implements Job {
     clearTimeout(this.#timer);
     const action = typeof this.work === 'string' ? undefined : this.work;
     const { state, summary } = this.#verdict(ending, action);
+    const kept = { stdout: tailOf(this.#output.stdout), stderr: tailOf(this.#output.stderr) };
+    const droppedOf = (stream: Stream): number => this.#outputBytes[stream] - Buffer.byteLength(kept[stream]);
     this.keeper.onEnd({
       state,
       summary: summary.slice(0, 255),
       message: action?.failure,
       exitCode: 'error' in ending ? undefined : exitCodeOf(ending),
-      stdout: tailOf(this.#output.stdout),
-      stderr: tailOf(this.#output.stderr),
+      ...kept,
+      dropped: { stdout: droppedOf('stdout'), stderr: droppedOf('stderr') },
       results: action?.results ?? {},
       log: action?.log ?? [],
     });

@@ -6,7 +6,7 @@ import { find } from '../cluster/read.js';
 import { parseTimeout } from '../duration.js';
 import { printData, say } from '../terminal/output.js';
 import { hasEnded, requestCancel } from './operation.js';
-import { type FormatFlags, printPlain, reportOf, taskDocument } from './report.js';
+import { type FormatFlags, printPlain, reportOf, taskDocument, warnOfDropped } from './report.js';
 
 export interface ShowTaskFlags extends ModelFlags, FormatFlags {
   wait?: string;
@@ -19,7 +19,10 @@ export async function showTask(id: string, flags: ShowTaskFlags): Promise<void> 
   if (waitMs > 0 && !(await poll(async () => hasEnded(await getTask(model, id)), waitMs)))
     throw new Error(`timed out after ${flags.wait}; the task goes on, and billet cancel-task ${id} ends it`);
   const report = await reportOf(model, await getTask(model, id));
-  if (flags.format !== 'plain') return printData(taskDocument(report, flags), flags.format);
+  if (flags.format !== 'plain') {
+    await printData(taskDocument(report, flags), flags.format);
+    return warnOfDropped(report);
+  }
   await printPlain(report, flags);
   if (report.task.status.state === 'Completed')
     say(`Task ${id} completed with exit code ${report.task.status.exitCode}`);

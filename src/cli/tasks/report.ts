@@ -4,12 +4,12 @@ import type { Task } from '../../api/task.js';
 import { unitNameOf } from '../../api/unit.js';
 import { secretKind } from '../../kube/objects.js';
 import { jujuTaskState } from '../../model/juju-status.js';
-import { TaskResult } from '../../protocol/requests.js';
+import { MAX_TASK_OUTPUT_BYTES, TaskResult } from '../../protocol/requests.js';
 import { causeOf } from '../cluster/observe.js';
 import type { OpenModel } from '../cluster/open-model.js';
 import { find } from '../cluster/read.js';
 import { print, printData, say } from '../terminal/output.js';
-import { harmless } from '../terminal/text.js';
+import { counted, harmless } from '../terminal/text.js';
 import { wallTime } from '../terminal/time.js';
 
 export interface FormatFlags {
@@ -69,8 +69,16 @@ export async function printPlain(report: Report, { utc }: FormatFlags): Promise<
   if (Object.keys(results).length > 0) await printData(results, 'yaml');
   await print(harmless(stdout));
   process.stderr.write(harmless(stderr, process.stderr).replace(/[^\n]$/, '$&\n'));
+  warnOfDropped(report);
   const message = messageIn(report);
   if (message) say(`Task ${report.task.metadata.name} ${jujuTaskState(report.task.status.state)}: ${message}`);
+}
+
+export function warnOfDropped({ task, result }: Report): void {
+  const limit = `only the last ${MAX_TASK_OUTPUT_BYTES / 1024} KiB are kept`;
+  for (const [stream, bytes] of Object.entries(result?.dropped ?? {}))
+    if (bytes > 0)
+      say(`warning: task ${task.metadata.name} lost the first ${counted(bytes, 'byte')} of its ${stream}; ${limit}`);
 }
 
 function messageIn({ task, result }: Report): string | undefined {

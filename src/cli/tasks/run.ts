@@ -9,7 +9,7 @@ import { counted } from '../terminal/text.js';
 import { hasEnded, Operation } from './operation.js';
 import { type ParameterFlags, readParameters } from './parameters.js';
 import { pruneTasks } from './prune.js';
-import { type FormatFlags, hasSucceeded, printPlain, reportOf, taskDocument } from './report.js';
+import { type FormatFlags, hasSucceeded, printPlain, reportOf, taskDocument, warnOfDropped } from './report.js';
 import { findTargets, notStarted, type TargetFlags } from './targets.js';
 
 const MAX_TIMEOUT_SECONDS = 604_800;
@@ -106,6 +106,7 @@ async function present(model: OpenModel, { tasks }: Operation, flags: FormatFlag
   } else if (reports.length > 0) {
     const documents = reports.map((report) => [report.title, taskDocument(report, flags)] as const);
     await printData(Object.fromEntries(documents), flags.format);
+    reports.forEach(warnOfDropped);
   }
   return reports.filter((report) => !hasSucceeded(report)).map(({ task }) => task);
 }
