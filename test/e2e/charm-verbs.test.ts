@@ -56,6 +56,27 @@ test('applications are related and parted, and status shows leaders, ports, subo
   await model.gone('Relation', 'logs--web');
 });
 
+test('a subordinate that is stuck on its way out can be forced, and no other', async () => {
+  const model = await startModel();
+  const logs = 'name: logs\nsubordinate: true\nrequires: {host: {interface: juju-info, scope: container}}\n';
+  await model.apply(
+    model.charm(),
+    model.charm({ stop: model.gate('never') }, { 'metadata.yaml': logs }, 'logs'),
+    application('web'),
+    application('logs', { charmRef: { name: 'logs' } }),
+  );
+  await succeeds(model.billet(['integrate', 'web', 'logs']));
+  await model.ready('Unit', 'logs-0');
+  const remove = (...flags: string[]) => model.billet(['remove-unit', 'logs/0', '--no-prompt', ...flags]);
+  await refuses(remove('--force'), 'use integrate or remove-relation');
+  await succeeds(model.billet(['remove-relation', 'web', 'logs']));
+  await eventually(() => expect(model.hooks('logs/0')).toContain('stop'));
+  await succeeds(remove('--force'));
+  await model.gone('Unit', 'logs-0');
+  await model.gone('Relation', 'logs--web');
+  await model.ready('Unit', 'web-0');
+});
+
 test('actions and commands give their results, and fail, time out or are cancelled', async () => {
   const model = await startModel();
   const actions = 'greet: {params: {count: {type: integer}}}\nbreak: {}\n';

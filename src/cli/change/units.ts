@@ -46,7 +46,9 @@ export async function addUnit(name: string, flags: AddUnitFlags): Promise<void> 
 export async function removeUnit(names: string[], flags: RemovalFlags): Promise<void> {
   const model = await openModel(flags);
   const units = await getUnits(model, names);
-  for (const name of new Set(units.map(applicationOf))) refuseSubordinate(await find(model, applicationKind, name));
+  // A subordinate that is leaving already may need --force to end its teardown.
+  const staying = units.filter((unit) => !isDeleting(unit));
+  for (const name of new Set(staying.map(applicationOf))) refuseSubordinate(await find(model, applicationKind, name));
   const named = new Set(units.map(({ metadata }) => metadata.uid));
   const losses = await lossesOf(model, ({ metadata }) => named.has(metadata.uid));
   if (!(await confirmRemoval(losses, flags))) return;
