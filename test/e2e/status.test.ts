@@ -47,6 +47,18 @@ it('shows a model as tables, JSON and YAML, whole or filtered, once or live', as
   expect(filtered.stdout).toContain('\x1b[32mactive');
 });
 
+it('shows in the table, and not in JSON, what holds back a unit that looks idle', async () => {
+  const model = await startModel();
+  await model.apply(model.charm(), application('web'));
+  await model.ready('Application', 'web');
+  await model.annotate('Unit', 'web-0', 'paused');
+  await model.until('Unit', 'web-0', 'Paused');
+  await model.patch('Application', 'web', { spec: { config: { greeting: 'new' } } });
+  await model.unready('Unit', 'web-0', 'Paused');
+  expect((await billet(model, 'status')).stdout).toMatch(/^web\/0\* +active +idle .* \(paused by .+\) serving$/m);
+  expect((await billet(model, 'status', '--format', 'json')).stdout).not.toContain('paused');
+});
+
 it('waits for the latest spec and charm, never passing on the Ready of an earlier one', async () => {
   const model = await startModel();
   await model.apply(model.charm(), application('web'));

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { statusTables } from '../../src/cli/inspect/status-tables.js';
+import { hiddenCauses, statusTables } from '../../src/cli/inspect/status-tables.js';
 import { Backlog } from '../../src/model/backlog.js';
 import type { EntityKind } from '../../src/model/entities.js';
 import { sourceKinds } from '../../src/model/entity-kinds.js';
@@ -105,7 +105,23 @@ describe('status', () => {
   });
 
   it('keeps escapes and line breaks in a message from the terminal', () => {
-    expect(statusTables(document, false)).toMatch(/^3 +pending +pending +no room here\n$/m);
+    expect(statusTables(document, {}, false)).toMatch(/^3 +pending +pending +no room here\n$/m);
+  });
+
+  it.each([
+    ['Idle', 'WaitingToUpgrade', 'its turn', '(its turn) serving'],
+    ['Idle', 'RunningHooks', 'a lease', '(a lease) serving'],
+    ['Idle', 'Paused', 'paused; serving', 'paused; serving'],
+    ['Idle', 'WorkloadWaiting', 'no reason', 'serving'],
+    ['Idle', 'FirewallFailed', 'no rules', 'no rules'],
+    ['Idle', 'Ready', 'all hooks have run', 'serving'],
+    ['Executing', 'RunningHooks', 'running start', 'serving'],
+  ])('gives a unit that is %s, for the reason %s, its cause once', (agent, reason, message, shown) => {
+    const own = new ModelView();
+    const ready = { ...having('Ready').conditions[0], status: reason === 'Ready' ? 'True' : 'False', reason, message };
+    put(own, 'unit', 'web-0', { agent: state(agent), workload: state('Active', 'serving'), conditions: [ready] });
+    const tables = statusTables(statusDocument(own.snapshot(), FACTS), hiddenCauses(own.snapshot()), false);
+    expect(/^web\/0 +active +\w+ +(.*)$/m.exec(tables)?.[1]).toBe(shown);
   });
 
   it.each([

@@ -1,4 +1,5 @@
 import { styleText } from 'node:util';
+import { conditionOf } from '../../api/resource.js';
 import { causeOf } from '../../model/readiness.js';
 import type {
   ApplicationDocument,
@@ -14,6 +15,8 @@ import { printable } from '../terminal/text.js';
 
 type Colour = 'green' | 'yellow' | 'red';
 type Cell = string | StatusField | undefined;
+/** By unit, such as `web/0`. */
+export type Causes = Record<string, string>;
 
 const COLOURS: Record<Colour, string[]> = {
   green: ['active', 'idle', 'started', 'running'],
@@ -22,9 +25,21 @@ const COLOURS: Record<Colour, string[]> = {
 };
 
 /** Juju's tables. The last column is never cut, since it holds the cause. */
-export function statusTables(document: StatusDocument, inColour: boolean): string {
-  const tables = [modelRows, applicationRows, unitRows, machineRows].map((rowsOf) => rowsOf(document));
+export function statusTables(document: StatusDocument, causes: Causes, inColour: boolean): string {
+  const tables = [modelRows(document), applicationRows(document), unitRows(document, causes), machineRows(document)];
   return tables.flatMap((rows) => (rows.length > 1 ? render(rows, inColour) : [])).join('\n');
+}
+
+/** What keeps units that show as idle from being Ready, other than their workloads. Juju's document has no place for it. */
+export function hiddenCauses(snapshot: Delta[]): Causes {
+  const causes: Causes = {};
+  for (const unit of entitiesOf(snapshot, 'unit')) {
+    const ready = conditionOf({ status: unit }, 'Ready');
+    const looksIdle = unit.agent.state === 'Idle' || unit.agent.state === 'Error';
+    if (looksIdle && ready?.status === 'False' && !/^(Workload|HookFailed)/.test(ready.reason))
+      causes[unit.jujuName] = ready.message;
+  }
+  return causes;
 }
 
 /** Those that have formed, then each Relation that has not, with the cause. */
@@ -89,7 +104,7 @@ function scaleOf(agents: string[] = []): string {
   return up === agents.length ? String(up) : `${up}/${agents.length}`;
 }
 
-function unitRows({ applications }: StatusDocument): Cell[][] {
+function unitRows({ applications }: StatusDocument, causes: Causes): Cell[][] {
   return [
     ['Unit', 'Workload', 'Agent', 'Machine', 'Public address', 'Ports', 'Message'],
     ...unitsIn(applications).map(({ name, unit, indent }) => [
@@ -99,13 +114,17 @@ function unitRows({ applications }: StatusDocument): Cell[][] {
       unit.machine,
       unit['public-address'],
       unit['open-ports']?.join(','),
-      withLife(unit['juju-status'].life, unitMessage(unit)),
+      withLife(unit['juju-status'].life, unitMessage(unit, causes[name])),
     ]),
   ];
 }
 
-/** A unit that runs a hook names it, and one that waits for the lock names the holder. */
-function unitMessage({ 'juju-status': agent, 'workload-status': { message = '' } }: UnitDocument): string {
+/** A unit that runs a hook names it, and one that waits for the lock names the holder. An idle one gives its `cause`. */
+function unitMessage(
+  { 'juju-status': agent, 'workload-status': { message = '' } }: UnitDocument,
+  cause?: string,
+): string {
+  if (cause) return cause.endsWith(message) ? cause : `(${cause}) ${message}`;
   const hook = agent.message?.replace(/^running (?:(\S+) hook|action (\S+))/, '$1$2');
   return hook && ['executing', 'waiting'].includes(agent.current) ? `(${hook}) ${message}` : message;
 }

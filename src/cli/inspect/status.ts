@@ -11,7 +11,7 @@ import { readSnapshot } from '../../watch/read-model.js';
 import { watchInBatches } from '../../watch/watch-model.js';
 import { type ModelFlags, type OpenModel, openModel } from '../cluster/open-model.js';
 import { print, toJson, toYaml } from '../terminal/output.js';
-import { relationTable, statusTables } from './status-tables.js';
+import { type Causes, hiddenCauses, relationTable, statusTables } from './status-tables.js';
 
 /** Changes that come within this time share one redraw. */
 const REDRAW_MS = 200;
@@ -27,6 +27,7 @@ export interface StatusFlags extends ModelFlags {
 
 interface Description {
   document: StatusDocument;
+  causes: Causes;
   /** The table of relations, if it is wanted and there are any. */
   relations: string;
 }
@@ -42,12 +43,13 @@ export async function status(filters: string[], flags: StatusFlags): Promise<voi
   const describe: Describe = (snapshot, warning) => {
     const kept = filterSnapshot(snapshot, filters);
     const document = statusDocument(kept, { ...facts, now: new Date(), warning });
-    return { document, relations: flags.relations || flags.integrations ? relationTable(kept) : '' };
+    const causes = flags.format === 'tabular' ? hiddenCauses(kept) : {};
+    return { document, causes, relations: flags.relations || flags.integrations ? relationTable(kept) : '' };
   };
   if (flags.watch) return showLive(model, describe, flags);
 
-  const { document, relations } = describe(...(await readOnce(model, flags)));
-  await print(await format({ document, relations }, flags));
+  const { document, ...rest } = describe(...(await readOnce(model, flags)));
+  await print(await format({ document, ...rest }, flags));
   if (flags.format === 'tabular' && Object.keys({ ...document.applications, ...document.machines }).length === 0) {
     const why = filters.length > 0 ? `Nothing matches ${filters.join(', ')}.` : `Model "${model.namespace}" is empty.`;
     process.stderr.write(`\n${why}\n`);
@@ -66,19 +68,19 @@ async function showLive({ connection, namespace }: OpenModel, describe: Describe
   let shown = '';
   for await (const events of watchInBatches(connection, namespace, flags)) {
     mirror.apply(events);
-    const { document, relations } = describe(mirror.snapshot(), mirror.stale && `STALE: ${mirror.stale.message}`);
-    const content = JSON.stringify({ ...document, controller: undefined, relations });
+    const { document, ...rest } = describe(mirror.snapshot(), mirror.stale && `STALE: ${mirror.stale.message}`);
+    const content = JSON.stringify({ ...document, controller: undefined, ...rest });
     if (content === shown) continue;
     shown = content;
-    await print(asFrame(await format({ document, relations }, flags), flags));
+    await print(asFrame(await format({ document, ...rest }, flags), flags));
     await sleep(REDRAW_MS);
   }
 }
 
-async function format({ document, relations }: Description, { format, color }: StatusFlags): Promise<string> {
+async function format({ document, causes, relations }: Description, { format, color }: StatusFlags): Promise<string> {
   if (format === 'json') return toJson(document);
   if (format === 'yaml') return toYaml(document);
-  return statusTables(document, color ?? (process.stdout.isTTY && process.stdout.hasColors())) + relations;
+  return statusTables(document, causes, color ?? (process.stdout.isTTY && process.stdout.hasColors())) + relations;
 }
 
 /** One of a series. On a terminal, tables replace the screen, with as many lines as fit. */
