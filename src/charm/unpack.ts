@@ -1,4 +1,4 @@
-import { closeSync, lstatSync, openSync, rmSync, writeFileSync } from 'node:fs';
+import { closeSync, existsSync, lstatSync, openSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { mkdir, rm, rmdir, symlink, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import pMap from 'p-map';
@@ -17,7 +17,9 @@ export function unpackCharm(file: string, folder: string, inventory: Inventory):
   return withArchive(file, async (entries) => {
     const leaves = entries.filter(({ type }) => type !== 'folder');
     const paths = new Set(leaves.map(({ path }) => path));
-    const obsolete = inventory.read().filter((path) => !paths.has(path));
+    const brought = new Set(inventory.read());
+    for (const path of paths) requireRoom(folder, path, brought);
+    const obsolete = [...brought].filter((path) => !paths.has(path));
     // Both sets are on record while both may be on disk, so that a crash here leaves nothing unaccounted for.
     inventory.write([...obsolete, ...paths]);
     for (const path of obsolete) await removeWithEmptyParents(folder, path);
@@ -27,6 +29,26 @@ export function unpackCharm(file: string, folder: string, inventory: Inventory):
     if (!paths.has('revision')) await writeFile(join(folder, 'revision'), '0');
     inventory.write([...paths]);
   });
+}
+
+/** A file takes the place of a folder only if nothing that the charm made goes with that. */
+function requireRoom(folder: string, path: string, brought: Set<string>): void {
+  const destination = join(folder, path);
+  if (!existsSync(destination) || !lstatSync(destination).isDirectory()) return;
+  // A link that is about to go leads to a folder that stays.
+  for (let parent = dirname(path); parent !== '.'; parent = dirname(parent))
+    if (brought.has(parent) && lstatSync(join(folder, parent)).isSymbolicLink()) return;
+  const own = filesIn(folder, path).find((each) => !brought.has(each));
+  if (own === undefined) return;
+  throw new Error(
+    `the new charm has a file "${path}", but the folder of that name holds "${own}", which the charm made; move it away, or put the old charm back`,
+  );
+}
+
+function filesIn(folder: string, path: string): string[] {
+  return readdirSync(join(folder, path), { withFileTypes: true }).flatMap((entry) =>
+    entry.isDirectory() ? filesIn(folder, join(path, entry.name)) : join(path, entry.name),
+  );
 }
 
 /** A charm has thousands of small files, and a trip to the thread pool costs more than a call on one of them. */

@@ -1,4 +1,4 @@
-import { readFileSync, readlinkSync, statSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, readlinkSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
@@ -130,6 +130,25 @@ test('unpacking keeps modes and links, and an upgrade removes only what the old 
   expect(
     ['lib/old', 'data', 'hooks'].filter((path) => statSync(join(folder, path), { throwIfNoEntry: false })),
   ).toEqual([]);
+});
+
+test("an upgrade that would put a file in place of the charm's own folder fails, and changes nothing", async () => {
+  const folder = scratchFolder();
+  let paths: string[] = [];
+  const unpack = async (entries: Parameters<typeof zip>[0]) =>
+    unpackCharm(await archive(entries), folder, { read: () => paths, write: (next) => (paths = next) });
+  await unpack({ old: 'old', 'data/shipped': 'old', link: { link: 'data' } });
+  mkdirSync(join(folder, 'data/deep/empty'), { recursive: true });
+  writeFileSync(join(folder, 'data/deep/db'), 'mine');
+  for (const data of ['a file', { link: 'elsewhere' }])
+    await expect(unpack({ data })).rejects.toThrow(/has a file "data".* holds "data\/deep\/db"/);
+  const read = (path: string) => readFileSync(join(folder, path), 'utf8');
+  expect(['old', 'data/shipped', 'data/deep/db'].map(read)).toEqual(['old', 'old', 'mine']);
+
+  await unpack({ 'link/deep': 'not through the link' });
+  renameSync(join(folder, 'data/deep/db'), join(folder, 'db'));
+  await unpack({ data: 'a file' });
+  expect(['data', 'db'].map(read)).toEqual(['a file', 'mine']);
 });
 
 test('a file with one wrong byte is named, and never taken as it is', async () => {
