@@ -1,13 +1,21 @@
 import { expect, test } from 'vitest';
 import { application } from '../support/manifests.js';
-import { startModel } from '../support/model.js';
+import { type Model, startModel } from '../support/model.js';
+import { succeeds } from '../support/verbs.js';
+
+/** `web`, Ready, and led by its first unit. */
+async function deployed(model: Model, replicas: number) {
+  await model.apply(model.charm(), application('web'));
+  await model.ready('Application', 'web');
+  await model.apply(application('web', { replicas }));
+  await model.ready('Application', 'web');
+}
+
+const exec = (model: Model, unit: string, command: string) => succeeds(model.billet(['exec', '-u', unit, command]));
 
 test('an upgrade rolls with the leader last, stops at the first failure, and the old charm heals it', async () => {
   const model = await startModel();
-  await model.apply(model.charm(), application('web'));
-  await model.ready('Application', 'web');
-  await model.apply(application('web', { replicas: 3 }));
-  await model.ready('Application', 'web');
+  await deployed(model, 3);
   const upgraded = () => model.hooks().flatMap((line) => /^(\S+) upgrade-charm/.exec(line)?.[1] ?? []);
   const upgradeTo = async (hook: string) => {
     await model.apply(model.charm({ 'upgrade-charm': hook }));
@@ -40,4 +48,21 @@ test('a halted upgrade to a charm without the peer relation keeps that relation 
   await model.ready('Charm', 'test');
   expect((await model.ready('Application', 'web')).status.peers).toEqual(peers);
   expect(model.hooks().filter((line) => line.endsWith('-departed'))).toEqual([]);
+});
+
+test('scaling down in a halted upgrade takes the failing unit, then the blocked one, and keeps those that work', async () => {
+  const model = await startModel();
+  await deployed(model, 4);
+  await exec(model, 'web/2', 'status-set blocked');
+  await model.unready('Unit', 'web-2', 'WorkloadBlocked');
+  await model.apply(model.charm({ 'upgrade-charm': 'exit 1' }));
+  await model.unready('Application', 'web', 'HookFailed', 'web/1');
+  await model.unready('Unit', 'web-3', 'WaitingToUpgrade');
+  // With its removal held back, the failing unit keeps the upgrade halted.
+  await model.annotate('Unit', 'web-1', 'paused');
+  await model.patch('Application', 'web', { spec: { replicas: 2 } });
+  await model.gone('Unit', 'web-2');
+  await model.annotate('Unit', 'web-1', 'paused', null);
+  await model.gone('Unit', 'web-1');
+  expect(model.names('Unit').sort()).toEqual(['web-0', 'web-3']);
 });

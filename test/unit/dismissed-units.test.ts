@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { planScale } from '../../src/controllers/application/scale.js';
 
-const unit = (number: number, more = {}) => ({ number, machine: undefined, ran: true, healthy: true, ...more });
+const unit = (number: number, more = {}) => ({ number, machine: undefined, ran: true, health: 2, ...more });
 
 test('a dismissed unit goes in place of the one that scaling would pick', () => {
   const units = [unit(0, { dismissed: true }), unit(1), unit(2, { ran: false })];

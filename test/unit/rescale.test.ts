@@ -13,7 +13,7 @@ const settled = fc
     fc.array(machine.map(placementAt), { maxLength: 6 }),
   )
   .map(([given, placement]) => ({
-    units: given.map((unit, number) => ({ ...unit, number, healthy: true })),
+    units: given.map((unit, number) => ({ ...unit, number, health: 2 })),
     placement,
   }))
   .filter(({ units, placement }) => planScale(units, units.length, placement).remove.length === 0)

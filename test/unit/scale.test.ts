@@ -6,7 +6,7 @@ const unit = (number: number, rest = {}) => ({
   number,
   machine: undefined as string | undefined,
   ran: true,
-  healthy: true,
+  health: 2,
   dismissed: false,
   ...rest,
 });
@@ -16,7 +16,7 @@ test('scaling down takes never-run units, then those off the placement list, the
   const units = [
     unit(0, on('a', { ran: false })),
     unit(1, on('x')),
-    unit(2, on('b', { healthy: false })),
+    unit(2, on('b', { health: 1 })),
     unit(3, on('c')),
     unit(4, on('d')),
   ];
@@ -36,7 +36,7 @@ test('a corrected placement moves a unit that never ran, and no other', () => {
 
 test('one plan reaches the wanted count, the next has nothing to do, and no unit that ran goes needlessly', () => {
   const machine = fc.constantFrom('a', 'b', 'c', undefined);
-  const units = fc.array(fc.record({ machine, ran: fc.boolean(), healthy: fc.boolean() }), { maxLength: 8 });
+  const units = fc.array(fc.record({ machine, ran: fc.boolean(), health: fc.nat(2) }), { maxLength: 8 });
   const property = fc.property(
     units,
     fc.nat(8),
@@ -44,7 +44,7 @@ test('one plan reaches the wanted count, the next has nothing to do, and no unit
     (given, replicas, placement) => {
       const before = given.map((each, number) => unit(number, each));
       const { remove, add } = planScale(before, replicas, placement);
-      const added = add.map((name, index) => unit(100 + index, { machine: name, ran: false, healthy: false }));
+      const added = add.map((name, index) => unit(100 + index, { machine: name, ran: false, health: 1 }));
       const after = [...before.filter((each) => !remove.includes(each)), ...added];
       expect(after).toHaveLength(replicas);
       expect(planScale(after, replicas, placement)).toEqual({ remove: [], add: [] });

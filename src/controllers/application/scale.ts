@@ -6,7 +6,8 @@ export interface LiveUnit {
   /** The placement that it was made for. */
   machine: Place;
   ran: boolean;
-  healthy: boolean;
+  /** The higher, the better. */
+  health: number;
   /** Someone asked for this very unit to go. */
   dismissed?: boolean;
   leads?: boolean;
@@ -25,7 +26,7 @@ export function planScale<U extends LiveUnit>(units: U[], replicas: number, plac
     .sort(
       (a, b) =>
         Number(b.ran) - Number(a.ran) ||
-        Number(b.healthy) - Number(a.healthy) ||
+        b.health - a.health ||
         Number(b.leads ?? 0) - Number(a.leads ?? 0) ||
         a.number - b.number,
     );

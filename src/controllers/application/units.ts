@@ -2,8 +2,7 @@ import { type Application, applicationKind, type ApplicationSpec } from '../../a
 import { annotations, FINALIZER, isSet, labels } from '../../api/names.js';
 import { type Place, placementAt, placeOfUnit } from '../../api/placement.js';
 import { dismissedBy } from '../../api/removals.js';
-import { holds } from '../../api/resource.js';
-import { jujuName, numberOf, ranOn, type Unit } from '../../api/unit.js';
+import { isFailing, jujuName, numberOf, ranOn, type Unit } from '../../api/unit.js';
 import type { Verdict } from '../../kube/conditions.js';
 import { isDeleting, keyOf } from '../../kube/objects.js';
 import { inParallel } from '../in-parallel.js';
@@ -38,7 +37,7 @@ export async function scaleUnits(
     number: numberOf(unit),
     machine: placeOfUnit(unit),
     ran: ranOn(unit) !== undefined,
-    healthy: holds(unit, 'Ready'),
+    health: healthOf(unit),
     dismissed: isDismissed(unit),
     leads: unit === leader,
   }));
@@ -61,6 +60,13 @@ export async function scaleUnits(
   if (paused)
     return waiting('Paused', `${jujuName(paused)}: it is to be removed, and is paused by ${annotations.paused}`);
   return add.map(obstacleTo).find(Boolean);
+}
+
+/** Ready would not do: a unit that works loses that while it runs a hook, or waits for its turn to upgrade. */
+function healthOf(unit: Unit): number {
+  const { agent, workload } = unit.status;
+  if (isFailing(unit) || agent?.state === 'Lost') return 0;
+  return workload?.state === 'Active' || workload?.state === 'Unknown' ? 2 : 1;
 }
 
 export async function removeUnits(
