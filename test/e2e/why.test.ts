@@ -4,7 +4,8 @@ import { application, machine, placedOn, secret } from '../support/manifests.js'
 import { startModel } from '../support/model.js';
 import { CLI } from '../support/operators.js';
 import { run } from '../support/run.js';
-import { environmentOf, refuses } from '../support/verbs.js';
+import { billetInBackground } from '../support/streams.js';
+import { environmentOf, refuses, succeeds } from '../support/verbs.js';
 import { eventually } from '../support/wait.js';
 
 test('why follows an Application down to its Cloud', async () => {
@@ -82,4 +83,27 @@ test('what a status says reaches no terminal as a command, and output that canno
   }
   const toFullDisk = ['-c', '"$@" >/dev/full', '-', process.execPath, CLI, 'status', '-m', model.namespace];
   await refuses(run('sh', toFullDisk, { env: environmentOf(model) }), 'no space left');
+});
+
+test('an Application is not Ready while its leader says otherwise, and that word goes with its last unit', async () => {
+  const model = await startModel();
+  await model.apply(model.charm(), application('web'));
+  await model.ready('Application', 'web');
+  const say = (status: string) => succeeds(model.billet(['exec', '-u', 'web/0', `status-set --application ${status}`]));
+  for (const state of ['Waiting', 'Maintenance', 'Blocked']) {
+    await say(`${state.toLowerCase()} 'no quorum'`);
+    await model.unready('Application', 'web', `Workload${state}`, 'its leader says: no quorum');
+    expect((await model.billet(['why', 'web'])).stdout).toMatch(/Cause: its leader says: no quorum\n\nWhat would help/);
+  }
+  const { stderr, exited } = billetInBackground(model, ['wait', 'web']);
+  await eventually(() => expect(stderr.join()).toContain('application web: its leader says: no quorum'));
+  await say('active');
+  expect(await exited).toBe(0);
+
+  await say('blocked');
+  await model.unready('Application', 'web', 'WorkloadBlocked');
+  for (const replicas of [0, 1]) {
+    await model.patch('Application', 'web', { spec: { replicas } });
+    await model.ready('Application', 'web');
+  }
 });

@@ -30,6 +30,8 @@ const RULES: Record<string, (object: AnyObject, kind: string) => boolean> = {
       !['Active', 'Unknown'].includes(object.status.workload.state)),
   'is a Ready Application only with all its units': (object, kind) =>
     kind === 'Application' && holds(object, 'Ready') && object.status.readyReplicas !== object.status.replicas,
+  'is a Ready Application only with a working workload': (object, kind) =>
+    kind === 'Application' && holds(object, 'Ready') && !['Active', 'Unknown'].includes(object.status.workload.state),
 };
 
 /** Each way in which a watch history is incoherent; none, if all is well. */

@@ -59,6 +59,7 @@ async function act(world: World, key: string): Promise<Verdict | undefined> {
   if (restoring || !application.spec || !release || !content || world.resources.isPaused('applications', key))
     return restoring;
 
+  await clearLeftStatus(world, key);
   await settlePeers(world, key, content.metadata, release.charmDigest);
   rollOn(world, key, release.charmDigest, application.spec.upgrade.maxUnavailable);
   const secrets = await settleUserSecrets(world, key);
@@ -66,6 +67,15 @@ async function act(world: World, key: string): Promise<Verdict | undefined> {
   return content.metadata.subordinate
     ? followPrincipals(world, application)
     : scaleUnits(world, application, application.spec);
+}
+
+/** What a leader said of the Application goes with the last unit, or it could keep later ones from ever making it Ready. */
+async function clearLeftStatus({ resources }: World, key: string): Promise<void> {
+  if (resources.unitsOfApplication.count(key) > 0) return;
+  await resources.applicationRecords.update(
+    key,
+    (record) => record.shared.status && { ...record, shared: { ...record.shared, status: undefined } },
+  );
 }
 
 /** Gives the next units their turn at a new charm. */

@@ -53,7 +53,8 @@ export function deriveApplicationStatus(
   const remark = firewalls.find((each) => each?.remark)?.remark;
   const judged = units.map((unit, index) => ({ unit, verdict: judge(unit, findings, firewalls[index]) }));
   const readyReplicas = judged.filter(({ verdict }) => verdict.state === 'Ready').length;
-  const workload = (live.length > 0 ? findings.leaderStatus : undefined) ?? worstWorkload(live);
+  const leaderStatus = live.length > 0 ? findings.leaderStatus : undefined;
+  const workload = leaderStatus ?? worstWorkload(live);
   const peers = Object.entries(findings.record?.peers ?? {}).map(([endpoint, peer]) => ({
     id: peer.id,
     endpoint,
@@ -61,7 +62,7 @@ export function deriveApplicationStatus(
   }));
   const verdict = isDeleting(application)
     ? deletionVerdict(judged, findings.obstacle)
-    : (findings.resolution.problem ?? livingVerdict(judged, findings.replicas, findings.obstacle, workload));
+    : (findings.resolution.problem ?? livingVerdict(judged, { ...findings, leaderStatus }, workload));
   return {
     ...commonStatus(application, withFirewall(verdict, { remark }), { now, paused: findings.paused }),
     replicas: live.length,
@@ -98,6 +99,12 @@ export function lagBehind(
   return undefined;
 }
 
+export function workloadVerdict({ state, message }: Pick<Workload, 'state' | 'message'>): Verdict {
+  if (state === 'Active' || state === 'Unknown') return ready(message || 'all hooks have run');
+  if (state === 'Terminated') return waiting('Deleting', 'the workload is removed');
+  return waiting(`Workload${state}`, message || `the charm says ${state.toLowerCase()}, and gives no reason`);
+}
+
 /** The unit that best explains why the Application is not Ready. */
 function worstOf(judged: Judged[]): Verdict | undefined {
   const urgency = ({ unit, verdict }: Judged): number =>
@@ -109,17 +116,19 @@ function worstOf(judged: Judged[]): Verdict | undefined {
 
 function livingVerdict(
   judged: Judged[],
-  replicas: number,
-  obstacle: Verdict | undefined,
+  { replicas, obstacle, leaderStatus }: ApplicationFindings,
   workload: { message: string },
 ): Verdict {
-  const worst = worstOf(judged);
   // These hold up all that the Application does, a lost unit's replacement too, and none of its units would show them.
   if (obstacle?.reason === 'RestoreIncomplete' || obstacle?.reason === 'RecordUnusable') return obstacle;
   const isHalted = obstacle?.reason === 'WriteRefused';
+  const said = leaderStatus && via('its leader says', workloadVerdict(leaderStatus));
+  const ofUnits = worstOf(judged);
+  const worst = !obstacle && gravityOf(said) > gravityOf(ofUnits) ? said : ofUnits;
   if (worst && (worst.state === 'Stalled' || !obstacle || (isFault(worst.reason) && !isHalted))) return worst;
   if (obstacle) return obstacle;
   if (judged.length !== replicas) return waiting('Scaling', `has ${judged.length} of ${replicas} units`);
+  if (said && said.state !== 'Ready') return said;
   return ready(replicas > 0 && workload.message ? workload.message : `${replicas} of ${replicas} units are ready`);
 }
 

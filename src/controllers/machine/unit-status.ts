@@ -6,7 +6,7 @@ import { isDeleting } from '../../kube/objects.js';
 import { unitId } from '../../model/goal.js';
 import { describeWork, type UnitReport } from '../../protocol/report.js';
 import type { Resolution } from '../application/releases.js';
-import { lagBehind } from '../application/status.js';
+import { lagBehind, workloadVerdict } from '../application/status.js';
 import { type FirewallNews, withFirewall } from '../firewall/status.js';
 import { commonStatus, lastFailureOf, plain, ready, stalled, steady, waiting, withTransition } from '../verdict.js';
 import type { LockView } from './lock.js';
@@ -133,12 +133,6 @@ function livingVerdict(unit: Unit, facts: UnitFacts, agent: AgentState, hookFail
   if (report.phase === 'settled') return lagBehind(report, release) ?? workloadVerdict(report.workload);
   const owed = facts.leaderless ? "has hooks to run, once the last leader's lease has run out" : 'has hooks to run';
   return waiting(agent.state === 'Waiting' ? 'WaitingForLock' : 'RunningHooks', agent.message || owed);
-}
-
-function workloadVerdict({ state, message }: UnitReport['workload']): Verdict {
-  if (state === 'Active' || state === 'Unknown') return ready(message || 'all hooks have run');
-  if (state === 'Terminated') return waiting('Deleting', 'the workload is removed');
-  return waiting(`Workload${state}`, message || `the charm says ${state.toLowerCase()}, and gives no reason`);
 }
 
 function deletionVerdict(
