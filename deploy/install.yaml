@@ -2731,6 +2731,10 @@ spec:
                 description: The metadata.generation that this status describes; -1
                   at first.
                 type: integer
+              passedOver:
+                description: It has waited for its turn at another charm since it
+                  took this one, so it holds up no rollback.
+                type: boolean
               portEndpoints:
                 additionalProperties:
                   description: Its endpoints.

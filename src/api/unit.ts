@@ -34,6 +34,10 @@ export const UnitStatus = z.object({
   workload: Workload.describe('What the charm last said with status-set.').optional(),
   version: z.string().describe('The version of the workload, as the charm reports it.').optional(),
   charmDigest: z.string().describe('The charm whose install or upgrade-charm hook it has run.').optional(),
+  passedOver: z
+    .boolean()
+    .describe('It has waited for its turn at another charm since it took this one, so it holds up no rollback.')
+    .optional(),
   configHash: z.string().describe('Identifies the config whose config-changed hook it has run.').optional(),
   ports: z.array(z.string().describe('Such as 80/tcp.')).describe('The ports that the charm has opened.').optional(),
   portEndpoints: z

@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { application } from '../support/manifests.js';
 import { type Model, startModel } from '../support/model.js';
 import { succeeds } from '../support/verbs.js';
+import { eventually } from '../support/wait.js';
 
 /** `web`, Ready, and led by its first unit. */
 async function deployed(model: Model, replicas: number) {
@@ -65,4 +66,28 @@ test('scaling down in a halted upgrade takes the failing unit, then the blocked 
   await model.annotate('Unit', 'web-1', 'paused', null);
   await model.gone('Unit', 'web-1');
   expect(model.names('Unit').sort()).toEqual(['web-0', 'web-3']);
+});
+
+test.each([
+  ['blocked', 'WorkloadBlocked'],
+  ['maintenance', 'WorkloadMaintenance'],
+])('a unit in %s holds up an upgrade that it took, and no rollback of one that it did not', async (state, reason) => {
+  const model = await startModel();
+  await deployed(model, 4);
+  const upgraded = () => model.hooks().flatMap((line) => /^(\S+) upgrade-charm/.exec(line)?.[1] ?? []);
+  await model.apply(model.charm({ 'upgrade-charm': `[ $JUJU_UNIT_NAME = web/1 ] || status-set ${state} new` }));
+  await model.unready('Unit', 'web-2', reason);
+  await exec(model, 'web/3', `status-set ${state} old`);
+  await eventually(() => expect(model.get('Unit', 'web-3').status.workload.message).toBe('old'));
+  await model.restartOperator();
+  await model.unready('Application', 'web', reason, 'the upgrade waits for web/2: new');
+  expect((await model.billet(['why', 'web'])).stdout).toMatch(/Unit web-2 .*spec\.upgrade\.maxUnavailable/s);
+  expect((await model.billet(['why', 'web/0'])).stdout).toContain('spec.upgrade.maxUnavailable');
+  await model.quiet();
+  expect(upgraded()).toEqual(['web/1', 'web/2']);
+
+  await model.stopOperator();
+  await model.apply(model.charm());
+  await model.startOperator();
+  await eventually(() => expect(upgraded()).toEqual(['web/1', 'web/2', 'web/1', 'web/2']));
 });

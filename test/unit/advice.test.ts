@@ -5,7 +5,7 @@ import type { Subject } from '../../src/model/causes.js';
 
 function commandsFor(kind: string, reason: string) {
   const metadata = { name: 'it', namespace: 'shop', labels: {} };
-  const subject = { kind, object: { metadata, status: { conditions: [{ type: 'Ready', reason }] } } };
+  const subject = { kind, object: { metadata, status: { conditions: [{ type: 'Ready', reason, message: '' }] } } };
   return adviceFor([subject as Subject]).map(({ command }) => command);
 }
 

@@ -63,6 +63,15 @@ export function adviceFor(chain: Subject[]): Advice[] {
       ]
     : [];
 
+  const hurry = edit(
+    'or go on regardless: raise spec.upgrade.maxUnavailable; at the number of units, all go at once',
+    application,
+  );
+  const holdsUpUpgrade = chain.some(({ object }) =>
+    conditionOf(object, 'Ready')?.message.startsWith('the upgrade waits for '),
+  );
+  const goOn = holdsUpUpgrade ? [hurry] : [];
+
   const reason = conditionOf(root.object, 'Ready')?.reason as Reason | undefined;
   switch (reason) {
     case undefined:
@@ -117,7 +126,7 @@ export function adviceFor(chain: Subject[]): Advice[] {
     case 'TaskTimedOut':
       return [billet('see what it printed', 'show-task', metadata.name), remove('it never runs again, so remove it')];
     case 'WaitingToUpgrade':
-      return [billet('see which unit the upgrade has reached', 'status', application.split('/')[1] ?? '')];
+      return [billet('see which unit the upgrade has reached', 'status', application.split('/')[1] ?? ''), hurry];
     case 'CredentialsNotFound':
       return [create('Secret')];
     case 'CredentialsRefused':
@@ -198,7 +207,7 @@ export function adviceFor(chain: Subject[]): Advice[] {
           ]
         : [describe('see what waits')];
     case 'WorkloadBlocked':
-      return [edit('give the charm what it asks for', application)];
+      return [edit('give the charm what it asks for', application), ...goOn];
     case 'WriteRefused':
       return [{ purpose: "check the namespace's quotas and policies", command: `${kubectl} describe resourcequota` }];
     case 'WorkloadWaiting':
@@ -208,6 +217,7 @@ export function adviceFor(chain: Subject[]): Advice[] {
           purpose: 'only the charm can end this; see what it logs',
           command: `billet debug-log -m ${metadata.namespace}`,
         },
+        ...goOn,
       ];
     case 'Ready':
     case 'RunningHooks':

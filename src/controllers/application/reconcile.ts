@@ -22,7 +22,7 @@ import { claimApplication } from './claim.js';
 import type { Resolution } from './releases.js';
 import { leaderOf, settleLeadership } from './leadership.js';
 import { settlePeers } from './peers.js';
-import { nextToUpgrade } from './rollout.js';
+import { awaitedInRollout, nextToUpgrade } from './rollout.js';
 import { type ApplicationFindings, deriveApplicationStatus } from './status.js';
 import { followPrincipals, principalsOf } from './subordinates.js';
 import { settleUserSecrets } from './user-secrets.js';
@@ -179,10 +179,12 @@ async function writeStatus(
   const leader = leaderOf(resources, key);
   // Until it is Ready: one unit's last write may not have reached the next yet.
   const mustBeQuiet = !holds(application, 'Ready') && (relationsOf(resources, key)?.length ?? 0) > 0;
+  const { release } = resolution;
   const findings: ApplicationFindings = {
     units,
     resolution,
     obstacle,
+    awaited: new Set(release && awaitedInRollout(units, release.charmDigest, world.rollouts.get(key))),
     hasStaleMachine,
     isCatchingUp: (unit) => mustBeQuiet && currentReportOf(world, unit)?.phase !== 'settled',
     firewallOf: (unit) => unitFirewall(world, unit),

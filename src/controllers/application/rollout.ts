@@ -24,9 +24,19 @@ export interface RolloutFacts {
   rollout: Rollout | undefined;
 }
 
-/** The units whose turn has come. It reads their status alone, so a restarted operator goes on where the last one was. */
-export function nextToUpgrade({ units, leader, charmDigest, maxUnavailable, rollout }: RolloutFacts): Unit[] {
-  if (!units.some((unit) => isBehind(unit, charmDigest))) return [];
+interface Progress {
+  /** Those that can take part. */
+  present: Unit[];
+  /** Those whose turn is still to come, in order. */
+  waiting: Unit[];
+  /** Those that use up `maxUnavailable`. */
+  underWay: Unit[];
+  hasFailed: boolean;
+}
+
+/** It reads the units' status alone, so a restarted operator goes on where the last one was. */
+function progressOf(units: Unit[], charmDigest: string, rollout: Rollout | undefined): Progress | undefined {
+  if (!units.some((unit) => isBehind(unit, charmDigest))) return undefined;
   // One whose agent is away can neither take a turn nor finish one, and does not hold up the rest.
   const present = units.filter(
     (unit) => !isDeleting(unit) && ranOn(unit) !== undefined && unit.status.agent?.state !== 'Lost',
@@ -35,15 +45,28 @@ export function nextToUpgrade({ units, leader, charmDigest, maxUnavailable, roll
     .filter((unit) => isHeldBack(unit, charmDigest, rollout))
     .sort((a, b) => numberOf(a) - numberOf(b));
   const oldOnesWork = waiting.some(({ status }) => status.workload?.state === 'Active');
+  // One that was passed over has had this charm all along, so its workload says nothing of this rollout.
   const isThrough = ({ status }: Unit): boolean =>
     status.charmDigest === charmDigest &&
     status.configHash !== undefined &&
-    !(oldOnesWork && ['Blocked', 'Maintenance'].includes(status.workload?.state ?? ''));
+    (status.passedOver === true || !(oldOnesWork && ['Blocked', 'Maintenance'].includes(status.workload?.state ?? '')));
   const others = present.filter((unit) => !isHeldBack(unit, charmDigest, rollout));
-  if (others.some(isFailing)) return [];
-  const underWay = others.filter((unit) => !isThrough(unit)).length;
+  return { present, waiting, underWay: others.filter((unit) => !isThrough(unit)), hasFailed: others.some(isFailing) };
+}
+
+/** The units whose turn has come. */
+export function nextToUpgrade({ units, leader, charmDigest, maxUnavailable, rollout }: RolloutFacts): Unit[] {
+  const progress = progressOf(units, charmDigest, rollout);
+  if (!progress || progress.hasFailed) return [];
+  const { present, waiting, underWay } = progress;
   const followers = waiting.filter((unit) => unit !== leader);
   // With room for every unit at once, the order has been waived.
-  const line = maxUnavailable >= present.length || (followers.length === 0 && underWay === 0) ? waiting : followers;
-  return line.slice(0, Math.max(0, maxUnavailable - underWay));
+  const line = maxUnavailable >= present.length || followers.length + underWay.length === 0 ? waiting : followers;
+  return line.slice(0, Math.max(0, maxUnavailable - underWay.length));
+}
+
+/** The units that others wait for, to have their turn. */
+export function awaitedInRollout(units: Unit[], charmDigest: string, rollout: Rollout | undefined): Unit[] {
+  const progress = progressOf(units, charmDigest, rollout);
+  return progress?.waiting.length ? progress.underWay : [];
 }

@@ -10,7 +10,7 @@ import { handledRetryOf } from '../records/ownership.js';
 import type { ApplicationRecord } from '../records/schemas.js';
 import type { Release } from '../../protocol/goal.js';
 import { type FirewallNews, withFirewall } from '../firewall/status.js';
-import { commonStatus, gravityOf, ready, via, waiting, withTransition } from '../verdict.js';
+import { commonStatus, gravityOf, plain, ready, via, waiting, withTransition } from '../verdict.js';
 import type { Resolution } from './releases.js';
 
 /** Juju's order, the worst first. */
@@ -21,6 +21,8 @@ export interface ApplicationFindings {
   resolution: Resolution;
   /** What kept this pass from making the units match the spec. */
   obstacle: Verdict | undefined;
+  /** The units that a rolling upgrade waits for. */
+  awaited: Set<Unit>;
   /** The unit's Machine has yet to look at its latest spec, so a `Stalled` that came from there is out of date. */
   hasStaleMachine(unit: Unit): boolean;
   /** It has relations, and has not been seen to rest with nothing on its way to it. */
@@ -114,9 +116,19 @@ function worstOf(judged: Judged[]): Verdict | undefined {
   return worst && via(jujuName(worst.unit), worst.verdict);
 }
 
+const isFailure = (verdict: Verdict | undefined): boolean =>
+  gravityOf(verdict) > 0 && verdict?.reason !== 'WorkloadBlocked';
+
+/** A unit that has not failed, and yet may keep the rest from their turn for ever. */
+function upgradeHoldout(judged: Judged[], awaited: Set<Unit>): Verdict | undefined {
+  const lasting = ['WorkloadBlocked', 'WorkloadMaintenance', 'Paused'];
+  const worst = worstOf(judged.filter(({ unit, verdict }) => awaited.has(unit) && lasting.includes(verdict.reason)));
+  return worst && { ...worst, message: plain(`the upgrade waits for ${worst.message}`) };
+}
+
 function livingVerdict(
   judged: Judged[],
-  { replicas, obstacle, leaderStatus }: ApplicationFindings,
+  { replicas, obstacle, leaderStatus, awaited }: ApplicationFindings,
   workload: { message: string },
 ): Verdict {
   // These hold up all that the Application does, a lost unit's replacement too, and none of its units would show them.
@@ -124,7 +136,8 @@ function livingVerdict(
   const isHalted = obstacle?.reason === 'WriteRefused';
   const said = leaderStatus && via('its leader says', workloadVerdict(leaderStatus));
   const ofUnits = worstOf(judged);
-  const worst = !obstacle && gravityOf(said) > gravityOf(ofUnits) ? said : ofUnits;
+  const gravest = !obstacle && gravityOf(said) > gravityOf(ofUnits) ? said : ofUnits;
+  const worst = isFailure(gravest) ? gravest : (upgradeHoldout(judged, awaited) ?? gravest);
   if (worst && (worst.state === 'Stalled' || !obstacle || (isFault(worst.reason) && !isHalted))) return worst;
   if (obstacle) return obstacle;
   if (judged.length !== replicas) return waiting('Scaling', `has ${judged.length} of ${replicas} units`);

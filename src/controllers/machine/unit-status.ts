@@ -45,11 +45,13 @@ export function deriveUnitStatus(unit: Unit, facts: UnitFacts, now: string): Uni
   const living = withFirewall(livingVerdict(unit, facts, agent, hookFailure), facts.firewall);
   const verdict = isDeleting(unit) ? deletionVerdict(unit, facts, agent, hookFailure) : living;
   const told = report ?? previous;
+  const passedOver = told.charmDigest === previous.charmDigest && (facts.heldBack || previous.passedOver);
   return {
     agent: withTransition(previous.agent, agent, now),
     workload: withTransition(previous.workload, workloadState(unit, facts, agent), now),
     version: told.version && plain(told.version),
     charmDigest: told.charmDigest?.toWellFormed(),
+    passedOver: passedOver || undefined,
     configHash: told.configHash?.toWellFormed(),
     ports: told.ports?.length ? told.ports.map(plain) : undefined,
     portEndpoints: told.portEndpoints && plainEndpoints(told.portEndpoints),

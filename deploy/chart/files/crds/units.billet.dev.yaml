@@ -222,6 +222,9 @@ spec:
                 charmDigest:
                   type: string
                   description: The charm whose install or upgrade-charm hook it has run.
+                passedOver:
+                  type: boolean
+                  description: It has waited for its turn at another charm since it took this one, so it holds up no rollback.
                 configHash:
                   type: string
                   description: Identifies the config whose config-changed hook it has run.
