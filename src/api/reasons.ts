@@ -45,6 +45,7 @@ export const REASONS = {
   CharmInvalid: 'fault',
   CharmFetchFailed: 'fault',
   CharmNotAllowed: 'fault',
+  CharmBreaksRelation: 'fault',
   InvalidConfig: 'fault',
 
   Scaling: 'step',

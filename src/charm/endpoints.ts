@@ -46,6 +46,21 @@ export function matchEndpoints(first: Side, second: Side): Match {
   throw new CharmError(`ambiguous relation: name the endpoints, as one of ${pairs.slice(0, 10).join(', ')}`);
 }
 
+/** Why a charm cannot take over one end of a relation that has formed, if so. */
+export function misfitOf(
+  { endpoints }: Metadata,
+  { endpoint: name, role }: { endpoint: string; role: Endpoint['role'] },
+  relation: { interface?: string | undefined; scope?: Endpoint['scope'] | undefined },
+): string | undefined {
+  const fits = (endpoint: Endpoint): boolean =>
+    endpoint.name === name &&
+    endpoint.role === role &&
+    endpoint.interface === relation.interface &&
+    (endpoint.scope === 'global' || relation.scope === 'container');
+  if (endpoints.some(fits) || fits(JUJU_INFO)) return undefined;
+  return `needs the endpoint "${name}" (${role} of ${relation.interface}, scope ${relation.scope}), which the new charm lacks`;
+}
+
 function endsOf({ application, metadata, endpoint: wanted }: Side): MatchedEnd[] {
   const endpoints = [...metadata.endpoints, JUJU_INFO].filter(({ name }) => (wanted ?? name) === name);
   if (endpoints.length === 0) {

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { application } from '../support/manifests.js';
+import { application, relation } from '../support/manifests.js';
 import { type Model, startModel } from '../support/model.js';
-import { succeeds } from '../support/verbs.js';
+import { charmFolder, refuses, succeeds } from '../support/verbs.js';
 import { eventually } from '../support/wait.js';
 
 /** `web`, Ready, and led by its first unit. */
@@ -90,4 +90,62 @@ test.each([
   await model.apply(model.charm());
   await model.startOperator();
   await eventually(() => expect(upgraded()).toEqual(['web/1', 'web/2', 'web/1', 'web/2']));
+});
+
+const WEB = 'name: test\nrequires: {db: sql, logs: syslog}';
+
+/** `web`, related to `pg` by both of its endpoints. */
+async function related(model: Model) {
+  await model.apply(
+    model.charm({}, { 'metadata.yaml': WEB }),
+    model.charm({}, { 'metadata.yaml': 'name: pg\nprovides: {db: sql, logs: syslog}' }, 'pg'),
+    application('web'),
+    application('pg', { charmRef: { name: 'pg' } }),
+    relation('db', 'web:db', 'pg'),
+    relation('logs', 'web:logs', 'pg'),
+  );
+  for (const name of ['db', 'logs']) await model.ready('Relation', name);
+  await model.ready('Application', 'web');
+}
+
+test('a charm that does not fit a formed relation is held back, until it is put back or the Relation is deleted', async () => {
+  const model = await startModel();
+  await related(model);
+  const upgradeTo = (metadata: string) => model.apply(model.charm({}, { 'metadata.yaml': metadata }));
+  const stalledBy = (name: string) =>
+    model.until('Application', 'web', 'Stalled', { reason: 'CharmBreaksRelation', message: `Relation "${name}"` });
+  for (const endpoints of [
+    'requires: {db: nosql, logs: syslog}',
+    'requires: {logs: syslog}\nprovides: {db: sql}',
+    'requires: {db: {interface: sql, scope: container}, logs: syslog}',
+  ]) {
+    await upgradeTo(`name: test\n${endpoints}`);
+    await stalledBy('db');
+    await upgradeTo(WEB);
+    await model.ready('Application', 'web');
+  }
+
+  await upgradeTo('name: test');
+  await stalledBy('db');
+  expect((await model.billet(['why', 'web'])).stdout).toContain('delete brel/db\n');
+  await model.delete('Relation', 'db');
+  await model.gone('Relation', 'db');
+  await stalledBy('logs');
+  expect(model.hooks('web/0')).toContain('db-relation-broken');
+  expect(model.hooks('web/0')).not.toContain('upgrade-charm');
+  await model.delete('Relation', 'logs');
+  await model.gone('Relation', 'logs');
+  await model.ready('Application', 'web');
+  expect(model.hooks('web/0')).toContain('upgrade-charm');
+});
+
+test('refresh refuses a charm that does not fit a formed relation, with a remedy that works', async () => {
+  const model = await startModel();
+  await related(model);
+  const next = charmFolder(model, {}, { 'metadata.yaml': 'name: test\nrequires: {logs: syslog}' });
+  await refuses(model.billet(['refresh', 'web', '--path', next]), /billet remove-relation .*pg:db web:db$/m);
+  expect(model.names('Charm').sort()).toEqual(['pg', 'test']);
+  await succeeds(model.billet(['remove-relation', 'pg:db', 'web:db']));
+  await succeeds(model.billet(['refresh', 'web', '--path', next]));
+  await model.ready('Application', 'web');
 });

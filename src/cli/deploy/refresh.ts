@@ -11,6 +11,7 @@ import { say } from '../terminal/output.js';
 import { type ApplicationPlan, note, planApplication, wishesOf, type WishFlags } from './application-plan.js';
 import { classifySource, describeRelease, prepareCharm, type PreparedCharm } from './charm-source.js';
 import { checkedSource, lookUp, publishedCharm } from './charmhub-source.js';
+import { checkRelations } from './refresh-checks.js';
 import { replacing, resourceNamesOf } from './resource-source.js';
 import { awaitUptake, Deployer } from './store-application.js';
 import { asPrepared, charmOf, reusing, type StoredCharm, titleOf } from './stored-charm.js';
@@ -99,6 +100,7 @@ async function update(
   const resets = [...wishes.settings].flatMap(([key, value]) => (value === null ? [key] : []));
   // Before anything is uploaded, since it may refuse.
   patchFor(application, plan, resets);
+  if (charm.metadata) await checkRelations(model, application, charm.metadata);
   const charmRef = { name: await new Deployer(model).storeFiles(plan) };
   const written = await updateApplication(model, name, async (latest) => ({
     spec: { ...patchFor(latest, plan, resets), charmRef, base: flags.base },

@@ -99,6 +99,13 @@ export function adviceFor(chain: Subject[]): Advice[] {
         : [describe('see what was tried')];
     case 'CharmNotAllowed':
       return [edit('set local.allowRemoteCharms, if you trust the charm', 'bcloud')];
+    case 'CharmBreaksRelation': {
+      const relation = /Relation "(.+?)"/.exec(conditionOf(root.object, 'Ready')?.message ?? '')?.[1];
+      return [
+        { purpose: 'end the relation, and the upgrade goes ahead', command: `${kubectl} delete brel/${relation}` },
+        edit('or put the old charm back, in charmRef or in the Charm', application),
+      ];
+    }
     case 'CloudNotFound':
     case 'CloudDeleting':
       return [create('Cloud')];

@@ -3,10 +3,11 @@ import type { Cloud } from '../../api/cloud.js';
 import { audiencesOf } from '../../api/expose.js';
 import type { CharmContent } from '../../artifacts/charm-store.js';
 import { resolveConfig } from '../../charm/config.js';
+import { misfitOf } from '../../charm/endpoints.js';
 import { CharmError } from '../../charm/error.js';
 import { bindableNames, type Metadata, unmetNeed } from '../../charm/metadata.js';
 import type { Verdict } from '../../kube/conditions.js';
-import { keyOf } from '../../kube/objects.js';
+import { keyOf, splitKey } from '../../kube/objects.js';
 import type { Release } from '../../protocol/goal.js';
 import type { CharmLibrary } from '../charm/library.js';
 import { resourceFilesOf } from '../charm/resource-files.js';
@@ -40,6 +41,8 @@ export class Releases {
     if (wasSubordinate !== content.metadata.subordinate && this.resources.unitsOfApplication.count(key) > 0) {
       return { content, problem: stalled('Unsupported', 'an upgrade cannot change whether a charm is a subordinate') };
     }
+    const broken = brokenRelation(this.resources, application, content.metadata);
+    if (broken) return { content, problem: broken };
     const known = this.#memo.get(spec);
     const resolution = known?.content === content ? known : { content, ...resolve(spec, content) };
     this.#memo.set(spec, resolution);
@@ -74,6 +77,25 @@ export class Releases {
     );
     return { content, release: { ...release, bindings: Object.fromEntries(bindings) } };
   }
+}
+
+/** One that is dying does not count: the new charm may be what gets a unit through the hooks that end it. */
+function brokenRelation(resources: Resources, application: Application, metadata: Metadata): Verdict | undefined {
+  const { applicationRecords, relationRecords, relationRecordsOf } = resources;
+  const key = keyOf(application.metadata);
+  const incarnation = applicationRecords.get(key)?.incarnation;
+  const causes = relationRecordsOf.get(key).flatMap((secret) => {
+    const relation = relationRecords.read(secret);
+    const own = relation?.ends.find(
+      (end) => end.application === application.metadata.name && end.incarnation === incarnation,
+    );
+    const misfit = relation && own && !relation.dying && misfitOf(metadata, own, relation);
+    return misfit ? `Relation "${splitKey(relationRecords.ownerKey(secret) ?? '').name}" ${misfit}` : [];
+  });
+  const [cause] = causes.sort();
+  return cause === undefined
+    ? undefined
+    : stalled('CharmBreaksRelation', `${cause}; delete the Relation, or put the old charm back`);
 }
 
 function withResources(release: Release, application: Application, content: CharmContent): Resolution {
