@@ -149,3 +149,44 @@ test('refresh refuses a charm that does not fit a formed relation, with a remedy
   await succeeds(model.billet(['refresh', 'web', '--path', next]));
   await model.ready('Application', 'web');
 });
+
+test('refresh drops the bindings, exposure and storage that the new charm lacks, unless that opens a port or strands data', async () => {
+  const model = await startModel({ cloud: { spaces: [{ name: 'inner', subnets: ['127.0.0.0/8'] }] } });
+  const many = '{type: filesystem, multiple: {range: 0-3}}';
+  const metadata = `name: test\nprovides: {site: http, admin: http}\nstorage: {data: ${many}, spare: ${many}, logs: ${many}}`;
+  const office = { cidrs: ['10.0.0.0/8'] };
+  await model.apply(
+    model.charm({ install: 'open-port --endpoints admin 9000/tcp' }, { 'metadata.yaml': metadata }),
+    application('web', {
+      bindings: { '': 'inner', site: 'inner', admin: 'inner' },
+      expose: { cidrs: ['0.0.0.0/0'], endpoints: { admin: office } },
+      storage: { data: { count: 1 }, spare: { count: 0 }, logs: { count: 2 } },
+    }),
+  );
+  await model.ready('Application', 'web');
+  const next = 'name: test\nprovides: {site: http}\nstorage: {logs: {type: filesystem}}';
+  const path = charmFolder(model, {}, { 'metadata.yaml': next });
+  const refresh = (...flags: string[]) => model.billet(['refresh', 'web', '--path', path, ...flags]);
+
+  await refuses(refresh(), /no storage "data".* patch bapp\/web --type=merge -p '{"spec":{"storage":{"data":null}}}'/);
+  await succeeds(model.kubectl(['patch', 'bapp/web', '--type=merge', '-p', '{"spec":{"storage":{"data":null}}}']));
+  await refuses(refresh(), '--storage logs=1');
+  await refuses(refresh('--storage', 'logs=1'), /no endpoint "admin".*9000\/tcp/);
+  expect(model.names('Charm')).toEqual(['test']);
+
+  await exec(model, 'web/0', 'close-port --endpoints admin 9000/tcp');
+  await eventually(() => expect(model.get('Unit', 'web-0').status.ports).toBeUndefined());
+  const { stderr } = await succeeds(refresh('--storage', 'logs=1'));
+  for (const loss of [/bindings.*: admin/, /expose.*: admin/, /storage.*: spare/]) expect(stderr).toMatch(loss);
+  const { spec } = await model.ready('Application', 'web');
+  expect([spec.bindings, spec.expose, spec.storage]).toEqual([
+    { '': 'inner', site: 'inner' },
+    { cidrs: ['0.0.0.0/0'] },
+    { logs: { count: 1 } },
+  ]);
+
+  await model.patch('Application', 'web', { spec: { expose: { cidrs: null, endpoints: { site: office } } } });
+  const bare = charmFolder(model, {}, { 'metadata.yaml': next.replace('site', 'other') });
+  await succeeds(model.billet(['refresh', 'web', '--path', bare]));
+  expect((await model.ready('Application', 'web')).spec.expose).toBeUndefined();
+});

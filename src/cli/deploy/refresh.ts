@@ -1,7 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Application } from '../../api/application.js';
 import type { CharmhubSource } from '../../api/charm.js';
+import { audiencesOf, exposeOf } from '../../api/expose.js';
 import { parseCharmUrl } from '../../charm/bundle/charm-url.js';
+import { exposePatch } from '../change/expose.js';
 import { provisioningOf } from '../change/provisioning.js';
 import { toSpecConfig } from '../change/settings.js';
 import { type ModelFlags, type OpenModel, openModel } from '../cluster/open-model.js';
@@ -11,7 +13,7 @@ import { say } from '../terminal/output.js';
 import { type ApplicationPlan, note, planApplication, wishesOf, type WishFlags } from './application-plan.js';
 import { classifySource, describeRelease, prepareCharm, type PreparedCharm } from './charm-source.js';
 import { checkedSource, lookUp, publishedCharm } from './charmhub-source.js';
-import { checkRelations } from './refresh-checks.js';
+import { checkExposure, checkRelations, checkStorage, staleIn } from './refresh-checks.js';
 import { replacing, resourceNamesOf } from './resource-source.js';
 import { awaitUptake, Deployer } from './store-application.js';
 import { asPrepared, charmOf, reusing, type StoredCharm, titleOf } from './stored-charm.js';
@@ -98,12 +100,19 @@ async function update(
   const wishes = wishesOf(name, flags);
   const plan = await planApplication(name, charm, wishes, note);
   const resets = [...wishes.settings].flatMap(([key, value]) => (value === null ? [key] : []));
+  const checkedPatch = async (basis: Editable): Promise<object> => {
+    if (charm.metadata) {
+      await checkRelations(model, basis, charm.metadata);
+      checkStorage(basis, charm.metadata, plan.spec.storage);
+      await checkExposure(model, basis, charm.metadata);
+    }
+    return patchFor(basis, plan, resets);
+  };
   // Before anything is uploaded, since it may refuse.
-  patchFor(application, plan, resets);
-  if (charm.metadata) await checkRelations(model, application, charm.metadata);
+  await checkedPatch(application);
   const charmRef = { name: await new Deployer(model).storeFiles(plan) };
   const written = await updateApplication(model, name, async (latest) => ({
-    spec: { ...patchFor(latest, plan, resets), charmRef, base: flags.base },
+    spec: { ...(await checkedPatch(latest)), charmRef, base: flags.base },
   }));
   noteLosses(application, written, resets);
   const obstacle = await awaitUptake(model, written);
@@ -123,7 +132,9 @@ function patchFor({ spec: old }: Editable, { charm, spec }: ApplicationPlan, res
   const staleResources = Object.entries(old.resources ?? {}).flatMap(([name, { revision }]) =>
     resourceNames?.includes(name) === false || (revision !== undefined && !charm.spec.charmhub) ? [name] : [],
   );
-  const merged = (gone: string[], values: object): object | undefined => {
+  const stale = staleIn(old, charm.metadata);
+  const audiences = Object.entries(audiencesOf(old.expose)).filter(([name]) => !stale.exposed.includes(name));
+  const merged = (gone: string[], values: object = {}): object | undefined => {
     const patch = { ...Object.fromEntries(gone.map((key) => [key, null])), ...values };
     return Object.keys(patch).length > 0 ? patch : undefined;
   };
@@ -131,13 +142,19 @@ function patchFor({ spec: old }: Editable, { charm, spec }: ApplicationPlan, res
     ...spec,
     config: merged([...staleOptions, ...resets], { ...kept, ...spec.config }),
     resources: merged(staleResources, replacing(spec.resources ?? {})),
+    bindings: merged(stale.bindings, spec.bindings),
+    storage: merged(stale.storage, spec.storage),
+    // With its last endpoint gone, `expose` must go too: empty, it means everyone.
+    ...(stale.exposed.length > 0 && { expose: exposePatch(old.expose, exposeOf(Object.fromEntries(audiences))) }),
   };
 }
 
 function noteLosses(before: Editable, after: Application, resets: string[]): void {
-  for (const field of ['config', 'resources'] as const) {
-    const lost = Object.keys(before.spec[field] ?? {}).filter(
-      (key) => !Object.hasOwn(after.spec?.[field] ?? {}, key) && !resets.includes(key),
+  for (const field of ['config', 'resources', 'bindings', 'storage', 'expose'] as const) {
+    const entries = ({ spec }: Application): object =>
+      (field === 'expose' ? spec?.expose?.endpoints : spec?.[field]) ?? {};
+    const lost = Object.keys(entries(before)).filter(
+      (key) => !Object.hasOwn(entries(after), key) && !(field === 'config' && resets.includes(key)),
     );
     if (lost.length > 0) note(`dropped from ${field}, since the new charm cannot use it: ${lost.join(', ')}`);
   }
