@@ -2,10 +2,11 @@ import type { Application } from '../api/application.js';
 import type { Charm } from '../api/charm.js';
 import type { Cloud } from '../api/cloud.js';
 import type { Machine } from '../api/machine.js';
+import { isSet, labels } from '../api/names.js';
 import type { Relation } from '../api/relation.js';
 import { conditionOf, holds } from '../api/resource.js';
 import type { Task } from '../api/task.js';
-import type { Unit } from '../api/unit.js';
+import { applicationOf, type Unit } from '../api/unit.js';
 
 interface ModelObjects {
   Application: Application;
@@ -38,6 +39,11 @@ export async function chainOfCauses(model: Finder, subject: Subject): Promise<Su
   return chain;
 }
 
+/** A status names the one unit that best explains it, and the chain follows the same one. */
+function unitNamedBy({ object }: Subject): string | undefined {
+  return /(?:^|waits for |; )([a-z][a-z0-9-]*\/\d+): /.exec(conditionOf(object, 'Ready')?.message ?? '')?.[1];
+}
+
 async function awaitedBy(model: Finder, subject: Subject): Promise<Subject | undefined> {
   if (holds(subject.object, 'Ready')) return undefined;
   const { reason = '', message = '' } = conditionOf(subject.object, 'Ready') ?? {};
@@ -45,8 +51,7 @@ async function awaitedBy(model: Finder, subject: Subject): Promise<Subject | und
     const found = name === undefined ? undefined : await model.find(kind, name);
     return found && !holds(found.object, 'Ready') ? found : undefined;
   };
-  // A status names the one unit that best explains it, and the chain follows the same one.
-  const namedUnit = /(?:^|waits for |; )([a-z][a-z0-9-]*\/\d+): /.exec(message)?.[1];
+  const namedUnit = unitNamedBy(subject);
   switch (subject.kind) {
     case 'Application':
       if (reason === 'MachineDeleting') return unready('Machine', /Machine "(.+?)"/.exec(message)?.[1]);
@@ -83,6 +88,37 @@ async function awaitedBy(model: Finder, subject: Subject): Promise<Subject | und
     default:
       return undefined;
   }
+}
+
+/** The objects whose `billet.dev/paused` holds `subject` back. With none, only its Namespace can. */
+export async function pausersOf(model: Finder, subject: Subject): Promise<Subject[]> {
+  const found = [subject, ...(await above(model, subject))];
+  // An Application waits for a unit that it may not remove, even one that is Ready.
+  if (subject.kind === 'Application') found.push(...(await findAll(model, [['Unit', unitNamedBy(subject)]])));
+  if (subject.kind === 'Machine') {
+    const host = found.findLast((each) => each.kind === 'Machine');
+    found.push(...(await findAll(model, [['Cloud', host?.object.spec?.cloudRef.name]])));
+  }
+  const paused = found.filter(({ object }) => isSet(object, 'paused'));
+  return [...new Map(paused.map((each) => [each.object.metadata.uid, each])).values()];
+}
+
+/** Those that pass a pause on to `subject`. */
+async function above(model: Finder, { kind, object }: Subject): Promise<Subject[]> {
+  const names: [KindName, string | undefined][] = [];
+  if (kind === 'Task') names.push(['Unit', object.spec?.unitRef?.name], ['Machine', object.spec?.machineRef?.name]);
+  if (kind === 'Unit') names.push(['Application', applicationOf(object)], ['Machine', object.spec?.machineRef.name]);
+  if (kind === 'Machine')
+    names.push(['Application', object.metadata.labels[labels.application]], ['Machine', object.spec?.hostRef?.name]);
+  const parents = await findAll(model, names);
+  // A container's host is the last: two Machines may name each other.
+  const further = parents.filter((parent) => parent.kind !== kind).map((parent) => above(model, parent));
+  return [...parents, ...(await Promise.all(further)).flat()];
+}
+
+async function findAll(model: Finder, names: [KindName, string | undefined][]): Promise<Subject[]> {
+  const found = await Promise.all(names.flatMap(([kind, name]) => (name === undefined ? [] : model.find(kind, name))));
+  return found.filter((each) => each !== undefined);
 }
 
 /** A task runs whatever its unit's workload says, so only the machine, the lock and a unit's own start hold it up. */

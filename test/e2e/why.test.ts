@@ -107,3 +107,25 @@ test('an Application is not Ready while its leader says otherwise, and that word
     await model.ready('Application', 'web');
   }
 });
+
+test('why resumes a paused unit wherever the annotation is', async () => {
+  const model = await startModel();
+  await model.apply(model.charm(), machine('box'), application('web', placedOn('box')));
+  await model.ready('Application', 'web');
+  for (const [kind, name] of [
+    ['Application', 'web'],
+    ['Machine', 'box'],
+    ['Namespace', model.namespace],
+    ['Unit', 'web-0'],
+  ] as const) {
+    await model.annotate(kind, name, 'paused');
+    await model.until('Unit', 'web-0', 'Paused');
+    await model.patch('Application', 'web', { spec: { config: { greeting: kind } } });
+    await model.unready('Unit', 'web-0', 'Paused');
+    const commands = (await model.billet(['why', 'web/0'])).stdout.match(/(?<=kubectl ).*/g);
+    expect(commands).toEqual([expect.stringContaining(`/${name} billet.dev/paused-`)]);
+    await succeeds(model.kubectl(commands![0].split(' ')));
+    await model.ready('Application', 'web');
+    await model.ready('Unit', 'web-0');
+  }
+});

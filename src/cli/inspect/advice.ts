@@ -20,8 +20,8 @@ export interface Advice {
   command: string;
 }
 
-/** What would help with the root cause, the last of `chain`. Nothing, if it only takes time. */
-export function adviceFor(chain: Subject[]): Advice[] {
+/** What would help with the root cause, the last of `chain`, which `pausers` hold back. Nothing, if it only takes time. */
+export function adviceFor(chain: Subject[], pausers: Subject[] = []): Advice[] {
   const root = chain.at(-1);
   if (!root) return [];
   const { metadata } = root.object;
@@ -81,13 +81,16 @@ export function adviceFor(chain: Subject[]): Advice[] {
           command: 'kubectl -n billet-system get lease',
         },
       ];
-    case 'Paused':
-      return [
-        {
-          purpose: 'resume, here or on whatever the cause names: its Cloud, Application or Namespace',
-          command: `${kubectl} annotate ${self} ${annotations.paused}-`,
-        },
-      ];
+    case 'Paused': {
+      const resume = (purpose: string, what: string): Advice => ({
+        purpose,
+        command: `${kubectl} annotate ${what} ${annotations.paused}-`,
+      });
+      if (pausers.length === 0) return [resume('resume the model', `namespace/${metadata.namespace}`)];
+      return pausers.map(({ kind, object }) =>
+        resume(`resume the ${kind}`, `${SHORT_NAMES[kind]}/${object.metadata.name}`),
+      );
+    }
     case 'InvalidSpec':
     case 'Unsupported':
     case 'InvalidConfig':

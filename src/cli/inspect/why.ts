@@ -1,7 +1,7 @@
 import { taskKind } from '../../api/task.js';
 import { verdictOf } from '../../kube/conditions.js';
 import type { KubeObject } from '../../kube/objects.js';
-import { chainOfCauses, type Finder, type KindName, type Subject } from '../../model/causes.js';
+import { chainOfCauses, type Finder, type KindName, pausersOf, type Subject } from '../../model/causes.js';
 import { sourceKinds } from '../../model/entity-kinds.js';
 import { type ModelFlags, type OpenModel, openModel } from '../cluster/open-model.js';
 import { find, listAll, machinesCalled } from '../cluster/read.js';
@@ -24,8 +24,11 @@ export async function why(name: string, flags: ModelFlags): Promise<void> {
       `nothing is called "${name}" in the namespace ${namespace}; see kubectl -n ${namespace} get billet`,
     );
   }
+  const chain = await chainOfCauses(finder, subject);
+  const root = chain.at(-1) ?? subject;
+  const isPaused = verdictOf(root.object.status.conditions)?.reason === 'Paused';
   await print(
-    explain(await chainOfCauses(finder, subject))
+    explain(chain, isPaused ? await pausersOf(finder, root) : [])
       .map((line) => `${printable(line)}\n`)
       .join(''),
   );
@@ -53,7 +56,7 @@ async function lookUp(finder: Finder, name: string): Promise<Subject | undefined
   return named && finder.find(named, rest.join('/'));
 }
 
-function explain(chain: Subject[]): string[] {
+function explain(chain: Subject[], pausers: Subject[]): string[] {
   const lines = chain.map(({ kind, object: { metadata, status } }, depth) => {
     const verdict = verdictOf(status.conditions);
     const state = !verdict
@@ -70,7 +73,7 @@ function explain(chain: Subject[]): string[] {
   const last = chain.at(-1);
   const holding = last?.kind === 'Unit' && root?.state === 'Ready' ? last.object.status.agent?.message : undefined;
   if (root) lines.push('', ...`Cause: ${holding || root.message}`.split('\n'));
-  const advice = adviceFor(chain).flatMap(({ purpose, command }) => [`  # ${purpose}`, `  ${command}`]);
+  const advice = adviceFor(chain, pausers).flatMap(({ purpose, command }) => [`  # ${purpose}`, `  ${command}`]);
   lines.push(
     '',
     ...(advice.length > 0 ? ['What would help:', ...advice] : ['This is a normal step, and billet is working on it.']),
