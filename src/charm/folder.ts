@@ -5,8 +5,9 @@ import type { PassThrough } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import ignore, { type Ignore } from 'ignore';
 import yazl from 'yazl';
+import { entryPointTargets } from './entry-points.js';
 import { CharmError } from './error.js';
-import { entryPointTargets, FIXED_TIME, normalizeFiles } from './pack.js';
+import { FIXED_TIME, normalizeFiles } from './pack.js';
 import { checkTree, cleanPath, type TreeEntry } from './paths.js';
 
 /** What Juju leaves out, and the folder of `billet dev`, which holds an administrator's token. */

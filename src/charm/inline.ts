@@ -1,7 +1,8 @@
 import { isUtf8 } from 'node:buffer';
 import { buffer } from 'node:stream/consumers';
 import { type ArchiveEntry, withArchive } from './archive.js';
-import { isEntryPoint, isScript, normalizeFiles } from './pack.js';
+import { isEntryPoint } from './entry-points.js';
+import { isScript, normalizeFiles } from './pack.js';
 
 /** `kubectl apply` keeps a copy of each object in an annotation, which holds 256 KiB. */
 const MAX_INLINE_BYTES = 192 * 1024;

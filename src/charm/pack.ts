@@ -1,7 +1,7 @@
-import { basename, dirname } from 'node:path/posix';
 import yazl from 'yazl';
+import { isEntryPoint } from './entry-points.js';
 import { CharmError } from './error.js';
-import { cleanPath, followLinks, type TreeEntry } from './paths.js';
+import { cleanPath } from './paths.js';
 
 /** The zip format's first day: the same files always pack to the same bytes. */
 export const FIXED_TIME = { mtime: new Date(1980, 0, 1), forceDosTimestamp: true };
@@ -30,19 +30,4 @@ export function packFiles(files: [path: string, text: string][]): NodeJS.Readabl
 
 export function isScript(path: string, text: string): boolean {
   return text.startsWith('#!') || isEntryPoint(path);
-}
-
-/** A file that the agent runs. */
-export function isEntryPoint(path: string): boolean {
-  return /^(dispatch|(hooks|actions)\/[^/.]+)$/.test(path);
-}
-
-/** Where the entry points of a checked tree lead. Each may be a link, and so may its folder. */
-export function entryPointTargets(entries: TreeEntry[]): Set<string> {
-  const byPath = new Map(entries.map((entry) => [entry.path, entry]));
-  const inFolders = ['hooks', 'actions'].flatMap((folder) => {
-    const real = followLinks(folder, byPath) || '.';
-    return entries.filter(({ path }) => dirname(path) === real && isEntryPoint(`${folder}/${basename(path)}`));
-  });
-  return new Set(['dispatch', ...inFolders.map(({ path }) => path)].map((path) => followLinks(path, byPath)));
 }

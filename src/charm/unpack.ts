@@ -3,6 +3,7 @@ import { mkdir, rm, rmdir, symlink, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import pMap from 'p-map';
 import { type ArchiveEntry, withArchive } from './archive.js';
+import { entryPointTargets } from './entry-points.js';
 
 const PARALLEL_FILES = 8;
 
@@ -25,6 +26,9 @@ export function unpackCharm(file: string, folder: string, inventory: Inventory):
     for (const path of obsolete) await removeWithEmptyParents(folder, path);
     const folders = new Set(entries.map(({ path, type }) => (type === 'folder' ? path : dirname(path))));
     for (const path of folders) await mkdir(join(folder, path), { recursive: true });
+    // An entry point is run even if whoever packed it lost its mode.
+    const programs = entryPointTargets(entries);
+    for (const entry of leaves) entry.executable ||= programs.has(entry.path);
     await pMap(leaves, (entry) => writeEntry(entry, join(folder, entry.path)), { concurrency: PARALLEL_FILES });
     if (!paths.has('revision')) await writeFile(join(folder, 'revision'), '0');
     inventory.write([...paths]);
@@ -55,9 +59,7 @@ function filesIn(folder: string, path: string): string[] {
 async function writeEntry(entry: ArchiveEntry, destination: string): Promise<void> {
   if (lstatSync(destination, { throwIfNoEntry: false })) rmSync(destination, { recursive: true });
   if (entry.target !== undefined) return symlink(entry.target, destination);
-  // As in Juju, a hook is run even if whoever packed it lost its mode.
-  const executable = entry.executable || /^hooks\/[^/.]+$/.test(entry.path);
-  const file = openSync(destination, 'w', executable ? 0o755 : 0o644);
+  const file = openSync(destination, 'w', entry.executable ? 0o755 : 0o644);
   try {
     for await (const chunk of entry.read()) writeFileSync(file, chunk);
   } finally {

@@ -117,8 +117,18 @@ test('unpacking keeps modes and links, and an upgrade removes only what the old 
   const unpack = async (entries: Parameters<typeof zip>[0]) =>
     unpackCharm(await archive(entries), folder, { read: () => paths, write: (next) => (paths = next) });
   const plain = { text: 'x', mode: 0o100644 };
-  await unpack({ 'hooks/install': plain, data: plain, 'lib/old': plain, 'was/folder': plain, link: { link: 'data' } });
-  expect(['hooks/install', 'data'].map((path) => statSync(join(folder, path)).mode & 0o100)).toEqual([0o100, 0]);
+  await unpack({
+    'hooks/install': plain,
+    data: plain,
+    'lib/old': plain,
+    'was/folder': plain,
+    link: { link: 'data' },
+    'lib/main': plain,
+    dispatch: { link: 'lib/main' },
+  });
+  expect(['hooks/install', 'data', 'lib/main'].map((path) => statSync(join(folder, path)).mode & 0o100)).toEqual([
+    0o100, 0, 0o100,
+  ]);
   expect(readlinkSync(join(folder, 'link'))).toBe('data');
   writeFileSync(join(folder, 'lib/state'), 'mine');
   await unpack({ was: 'now a file', 'link/inside': 'now a folder' });

@@ -192,6 +192,8 @@ export function adviceFor(chain: Subject[], pausers: Subject[] = []): Advice[] {
     case 'RecordMissing':
     case 'RecordUnusable':
       if (root.kind === 'Task') return [remove('it may have run, and never will now, so remove it')];
+      if (root.kind === 'Application')
+        return [ask("restore the Secret, or else go on without its leaders' data", annotations.retry)];
       return [ask('get a new instance and new units', annotations.retry), ...force];
     case 'RestoreIncomplete':
       return [ask('stop waiting, and replace what is missing', annotations.retry)];
