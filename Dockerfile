@@ -1,6 +1,6 @@
 # The operator. docs/install.md says how to build and load it.
-ARG NODE_IMAGE=docker.io/library/node:24-bookworm-slim
-# Machines get /usr/local/bin/node from these. It must be one file that needs only glibc, as Node's own builds are.
+ARG NODE_IMAGE=docker.io/library/node:26-bookworm-slim
+# Machines get Node and libatomic from these. Beside that, it must need only glibc and libstdc++, as Node's own builds do.
 ARG AMD64_RUNTIME_IMAGE=${NODE_IMAGE}
 ARG ARM64_RUNTIME_IMAGE=${NODE_IMAGE}
 
@@ -29,7 +29,9 @@ FROM base
 LABEL org.opencontainers.image.title=billet org.opencontainers.image.licenses=Apache-2.0
 WORKDIR /opt/billet
 COPY --from=runtime-amd64 /usr/local/bin/node runtimes/amd64/node
+COPY --from=runtime-amd64 /usr/lib/x86_64-linux-gnu/libatomic.so.1 runtimes/amd64/libatomic.so.1
 COPY --from=runtime-arm64 /usr/local/bin/node runtimes/arm64/node
+COPY --from=runtime-arm64 /usr/lib/aarch64-linux-gnu/libatomic.so.1 runtimes/arm64/libatomic.so.1
 COPY --from=dependencies /opt/billet ./
 COPY --from=build /opt/billet/dist dist
 COPY LICENSE ./

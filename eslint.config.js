@@ -14,7 +14,7 @@ const mayImport = {
   providers: ['api'],
   model: ['api', 'charm', 'protocol'],
   links: ['protocol'],
-  artifacts: ['charm'],
+  artifacts: ['charm', 'protocol'],
   watch: ['kube', 'api', 'model'],
   controllers: core,
   gateway: core.filter((folder) => folder !== 'providers'),

@@ -3,7 +3,6 @@
 // install it, and belongs in `devDependencies`.
 import { execFileSync } from 'node:child_process';
 import { chmodSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { build } from 'esbuild';
 
@@ -33,10 +32,9 @@ if (inputs.some((path) => statSync(path).mtimeMs >= builtAt)) {
 
 /** src/index.ts, with its types. */
 async function buildLibrary() {
-  const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
   // `npm run check` checks the types.
   const flags = ['--noCheck', '--emitDeclarationOnly', '-p', 'tsconfig.library.json'];
-  execFileSync(process.execPath, [tsc, ...flags], { stdio: ['ignore', 2, 2] });
+  execFileSync('node_modules/.bin/tsc', flags, { stdio: ['ignore', 2, 2] });
   await bundle({
     entryPoints: ['src/index.ts'],
     outfile: 'dist/index.js',
@@ -99,7 +97,7 @@ async function bundle({ plugins = [], ...options }) {
   const { metafile } = await build({
     bundle: true,
     platform: 'node',
-    target: 'node20',
+    target: 'node26',
     metafile: true,
     plugins: [
       { name: 'leave-out-unused', setup: leaveOutUnused },
@@ -139,10 +137,10 @@ function deferSocks(bundler) {
   bundler.onLoad({ filter: /./, namespace: 'deferred' }, ({ pluginData }) => ({ contents, resolveDir: pluginData }));
 }
 
-/** Most of the bundle otherwise: the generated API and fetch client that KubeConfig offers, and zod's translations. */
+/** Most of the bundle otherwise: the generated API and its HTTP client that KubeConfig offers, and zod's translations. */
 function leaveOutUnused(bundler) {
   const leftOut = { path: 'unused', namespace: 'left-out' };
-  bundler.onResolve({ filter: /^(\.\/gen\/index\.js|node-fetch)$/ }, ({ importer }) =>
+  bundler.onResolve({ filter: /^(\.\/gen\/index\.js|undici|socks)$/ }, ({ importer }) =>
     importer.endsWith(join('client-node', 'dist', 'config.js')) ? leftOut : undefined,
   );
   bundler.onResolve({ filter: /^\.\.\/locales\/index\.js$/ }, ({ importer }) =>

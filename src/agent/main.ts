@@ -39,6 +39,9 @@ async function main(): Promise<void> {
       address: { type: 'string' },
     },
   });
+  // It is for Node alone, and no command that the agent runs may inherit it.
+  const libraries = process.env.LD_LIBRARY_PATH ?? '';
+  delete process.env.LD_LIBRARY_PATH;
   const layout = new Layout(values['data-dir']);
   const boot = readJson(layout.bootConfig, BootConfig);
   rmSync(layout.run, { recursive: true, force: true });
@@ -66,7 +69,9 @@ async function main(): Promise<void> {
   };
   // Charms call it by its full path.
   for (const folder of isLocal ? [layout.tools] : [layout.tools, '/usr/bin'])
-    await installExec(folder, layout).catch(({ message }: Error) => journal.log('ERROR', `no juju-exec: ${message}`));
+    await installExec(folder, layout, libraries).catch(({ message }: Error) =>
+      journal.log('ERROR', `no juju-exec: ${message}`),
+    );
   const agent = new Agent(host, link, new Tasks(new TaskRecords(layout.tasks), link, journal), BILLET_VERSION);
   const stop = (): void => void agent.stop().then(() => process.exit(0));
   process.on('SIGTERM', () => void (async () => (await host.groupSignals?.isFromHook()) || stop())());

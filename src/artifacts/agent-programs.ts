@@ -1,18 +1,25 @@
 import { createHash } from 'node:crypto';
 import { createReadStream, existsSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { constants, createGzip } from 'node:zlib';
 import { jujuArch } from '../platform/architecture.js';
+import { LIBATOMIC } from '../protocol/build.js';
 
 const CHUNK_BYTES = 256 * 1024;
 
 export interface AgentProgramsOptions {
   /** The bundled agent. */
   agentFile: string;
-  /** Holds `<arch>/node`. */
+  /** Holds `<arch>/node`, and beside it the libatomic that this needs, if any. */
   runtimesFolder?: string | undefined;
+}
+
+/** The SHA-256 of each file that runs an agent. */
+export interface Runtime {
+  node: string;
+  libatomic: string | undefined;
 }
 
 /** The agent and the runtimes that this operator hands out. A runtime is read only once a machine needs it. */
@@ -20,7 +27,7 @@ export class AgentPrograms {
   /** Its SHA-256. */
   readonly agent: string;
   readonly #runtimesFolder: string | undefined;
-  readonly #runtimes = new Map<string, Promise<string>>();
+  readonly #runtimes = new Map<string, Promise<Runtime>>();
   readonly #programs = new Map<string, { open: () => Readable; packed?: Promise<Buffer[]> | undefined }>();
 
   constructor({ agentFile, runtimesFolder }: AgentProgramsOptions) {
@@ -31,14 +38,13 @@ export class AgentPrograms {
     this.#runtimesFolder = runtimesFolder;
   }
 
-  /** The SHA-256 of the Node for `arch`, if there is one. */
-  async runtime(arch: string): Promise<string | undefined> {
+  /** The Node for `arch`, if there is one. */
+  async runtime(arch: string): Promise<Runtime | undefined> {
     const file = this.#runtimeFile(arch);
     if (file === undefined) return undefined;
-    const digest = this.#runtimes.get(file) ?? this.#addRuntime(file);
-    this.#runtimes.set(file, digest);
-    digest.catch(() => this.#runtimes.delete(file));
-    return digest;
+    const runtime = this.#runtimes.getOrInsertComputed(file, () => this.#addRuntime(file));
+    runtime.catch(() => this.#runtimes.delete(file));
+    return runtime;
   }
 
   /** A program in gzip, which is made once and kept in memory. */
@@ -56,7 +62,12 @@ export class AgentPrograms {
     return process.platform === 'linux' && arch === jujuArch(process.arch) ? process.execPath : undefined;
   }
 
-  async #addRuntime(file: string): Promise<string> {
+  async #addRuntime(file: string): Promise<Runtime> {
+    const library = file === process.execPath ? ownLibatomic() : [join(dirname(file), LIBATOMIC)].find(existsSync);
+    return { node: await this.#add(file), libatomic: library && (await this.#add(library)) };
+  }
+
+  async #add(file: string): Promise<string> {
     const open = (): Readable => createReadStream(file, { highWaterMark: 4 * CHUNK_BYTES });
     const hash = createHash('sha256');
     for await (const chunk of open()) hash.update(chunk as Buffer);
@@ -64,6 +75,12 @@ export class AgentPrograms {
     this.#programs.set(digest, { open });
     return digest;
   }
+}
+
+/** The one that this process has loaded. */
+function ownLibatomic(): string | undefined {
+  const mapped = readFileSync('/proc/self/maps', 'utf8').match(/\/.*$/gm);
+  return mapped?.find((path) => basename(path).startsWith(LIBATOMIC) && existsSync(path));
 }
 
 /** The first machine waits for this, and the best level would take five times as long to save a tenth. */

@@ -44,7 +44,7 @@ export function bootRoutes(gate: BootGate, programs: AgentPrograms): Route[] {
       const runtime = await programs.runtime(arch);
       if (runtime === undefined)
         throw new Refusal(404, `the operator has no Node for ${arch}; put one at ${arch}/node in its --runtimes-dir`);
-      await send(response, [gzipSync(installScript({ agent: programs.agent, runtime }))]);
+      await send(response, [gzipSync(installScript(programs.agent, runtime))]);
     },
   };
   const download: Route = {

@@ -1,5 +1,6 @@
 import { AGENT_NODE_FLAGS } from '../api/names.js';
-import { type Build, CRASH_NOISE, PROGRAMS_PATH, TRIAL_SECONDS } from '../protocol/build.js';
+import type { Runtime } from '../artifacts/agent-programs.js';
+import { CRASH_NOISE, LIBATOMIC, PROGRAMS_PATH, TRIAL_SECONDS } from '../protocol/build.js';
 
 /**
  * What systemd runs. Each of the files `next`, `trial`, `current` and `failed` names a runtime, an agent and Node's
@@ -18,7 +19,7 @@ if [ -e $B/next ]; then
 elif [ ! -e $B/current ]; then build=failed; fi
 read -r runtime agent flags <$B/$build
 : >$B/stderr
-exec $B/runtimes/$runtime/node $flags $B/agents/$agent.cjs --installed-in $B "$@" 2>>$B/stderr
+LD_LIBRARY_PATH=$B/runtimes/$runtime exec $B/runtimes/$runtime/node $flags $B/agents/$agent.cjs --installed-in $B "$@" 2>>$B/stderr
 `;
 
 /** Only the agent is stopped, never what hooks have left running; and a hook that runs out of memory stops nothing. */
@@ -42,7 +43,7 @@ WantedBy=multi-user.target
 `;
 
 /** The second half of a boot. The user data runs it under `set -e`, and reports its stderr if it fails. */
-export function installScript({ agent, runtime }: Required<Build>): string {
+export function installScript(agent: string, { node: runtime, libatomic }: Runtime): string {
   return `download() {
   [ ! -e "$3" ] || return 0
   mkdir -p "\${3%/*}"
@@ -52,6 +53,7 @@ export function installScript({ agent, runtime }: Required<Build>): string {
 }
 [ -d /run/systemd/system ] || { echo "this machine does not run systemd" >&2; exit 1; }
 download runtime ${runtime} $B/runtimes/${runtime}/node
+${libatomic ? `download library ${libatomic} $B/runtimes/${runtime}/${LIBATOMIC}` : ''}
 download agent ${agent} $B/agents/${agent}.cjs
 mkdir -p /var/lib/juju
 (umask 77; printf %s "$BOOT" >/var/lib/juju/boot.json)

@@ -90,6 +90,8 @@ export class Connection {
   async #loadOptions(): Promise<https.RequestOptions> {
     const options: https.RequestOptions = { timeout: IDLE_SOCKET_MS };
     try {
+      // The library would hand back its first agent, with the certificates of that time.
+      (this.#config['agentCache'] as Map<string, unknown>).clear();
       await this.#config.applyToHTTPSOptions(options);
       // Otherwise the certificates are parsed again for each socket, and joined into the pool's key for each request.
       const { agent } = options;

@@ -4,7 +4,7 @@ import { z } from 'zod';
 
 /** Gives the shell code that installs the agent. Followed by what `uname -m` prints. */
 export const INSTALL_PATH = '/agent/v1/install/';
-/** Followed by the SHA-256 of an agent or a runtime, which comes in gzip. */
+/** Followed by the SHA-256 of an agent, a runtime or its library, which comes in gzip. */
 export const PROGRAMS_PATH = '/agent/v1/programs/';
 /** Takes a line that says which step of a boot failed, and then the end of its stderr. */
 export const BOOT_FAILURE_PATH = '/agent/v1/boot-failure';
@@ -14,6 +14,9 @@ const Digest = z.string().regex(/^[0-9a-f]{64}$/);
 /** An agent's bundle and the Node that runs it. A local instance has the host's Node, and so names none. */
 export const Build = z.object({ agent: Digest, runtime: Digest.optional() });
 export type Build = z.infer<typeof Build>;
+
+/** Node needs it, and a small image lacks it. It goes beside the runtime. */
+export const LIBATOMIC = 'libatomic.so.1';
 
 /** A new agent has this long to start and hear from the operator, before the one that it replaces comes back. */
 export const TRIAL_SECONDS = 30;
@@ -28,6 +31,7 @@ export const Upgrade = z.object({
   /** An upgrade that has failed on a machine is not tried there again under the same id. */
   id: Word,
   build: Build,
+  libatomic: Digest.optional(),
   /** For Node. */
   flags: z.array(z.string().regex(/^--[\w=-]+$/)),
 });

@@ -1,8 +1,12 @@
+import { readFileSync, writeFileSync } from 'node:fs';
 import type { Socket } from 'node:net';
+import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import pMap from 'p-map';
 import { expect, inject, onTestFinished, test } from 'vitest';
+import { parse } from 'yaml';
 import { machineKind } from '../../src/api/machine.js';
+import { createAuthority } from '../../src/gateway/certificates.js';
 import { Client } from '../../src/kube/client.js';
 import { Connection } from '../../src/kube/connection.js';
 import { ApiError } from '../../src/kube/errors.js';
@@ -11,6 +15,7 @@ import { namespaceKind } from '../../src/kube/objects.js';
 import { scopeOf } from '../../src/kube/scope.js';
 import { Store } from '../../src/kube/store.js';
 import { SkippingClock } from '../support/clock.js';
+import { scratchFolder } from '../support/scratch.js';
 import { eventually } from '../support/wait.js';
 
 async function setUp(namespace: string) {
@@ -26,6 +31,24 @@ async function setUp(namespace: string) {
     create: (name: string) => client.create(machineKind, { metadata: { namespace, name } }),
   };
 }
+
+test('a certificate that is replaced on disk is taken up with the next credentials', async () => {
+  const [kubeconfig, authority] = ['kubeconfig', 'ca.crt'].map((name) => join(scratchFolder(), name)) as [
+    string,
+    string,
+  ];
+  const config = parse(readFileSync(inject('cluster').kubeconfig, 'utf8'));
+  const { server, 'certificate-authority-data': right } = config.clusters[0].cluster;
+  config.clusters[0].cluster = { server, 'certificate-authority': authority };
+  writeFileSync(kubeconfig, JSON.stringify(config));
+  writeFileSync(authority, (await createAuthority('another', new Date())).certificate);
+  const connection = await Connection.open({ kubeconfig });
+  const read = () => new Client(connection).get(namespaceKind, { name: 'default' });
+  await expect(read()).rejects.toThrow('certificate');
+  writeFileSync(authority, right, 'base64');
+  connection.forgetCredentials();
+  expect((await read()).metadata.name).toBe('default');
+});
 
 test('a store lists in pages, and after a 410 catches up on what it missed', async () => {
   const { connection, client, signal, create } = await setUp('runtime-store');

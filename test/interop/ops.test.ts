@@ -13,7 +13,7 @@ const manifest = (kind: string, name: string, spec: object) => ({
   spec,
 });
 
-test.each(['3.8.0', '2.17.1'])('a charm on ops %s relates, shares a secret and runs actions', async (version) => {
+test.each(['3.11.0', '2.17.1'])('a charm on ops %s relates, shares a secret and runs actions', async (version) => {
   const python = await pythonWith(`ops==${version}`);
   const model = await startModel();
   const files = {

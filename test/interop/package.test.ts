@@ -22,7 +22,7 @@ test('the packed package, with none of the development tools, runs the example a
     (await succeeds(run(program, args, { cwd, env }))).stdout;
   writeFileSync(join(cwd, 'package.json'), '{ "type": "module" }');
   await succeed('npm', 'pack', packagePath('.'));
-  await succeed('npm', 'install', '--no-audit', `./billet-${packageVersion()}.tgz`, '@types/node@20');
+  await succeed('npm', 'install', '--no-audit', `./billet-${packageVersion()}.tgz`, '@types/node@26');
 
   const billet = join(cwd, 'node_modules/.bin/billet');
   await startDev(billet, ['dev', '-f', 'node_modules/billet/examples/hello.yaml'], cwd);

@@ -1,4 +1,4 @@
-import { appendFileSync, copyFileSync, mkdirSync, readFileSync } from 'node:fs';
+import { appendFileSync, copyFileSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { jujuArch } from '../../src/platform/architecture.js';
 import { UNINSTALL_SCRIPT } from '../../src/providers/shared/uninstall.js';
@@ -96,11 +96,15 @@ async function upgrades(model: Model) {
   mkdirSync(model.path(`runtimes/${arch}`), { recursive: true });
   copyFileSync(process.execPath, model.path(`runtimes/${arch}/node`));
   appendFileSync(model.path(`runtimes/${arch}/node`), 'another');
+  const library = await sh('cd /var/lib/billet/runtimes/*; base64 libatomic.so.1');
+  writeFileSync(model.path(`runtimes/${arch}/libatomic.so.1`), library, 'base64');
   const build = await upgradeOperator(model, '// mended', model.path('runtimes'));
   await untilAgent(model, 'box', { build, message: '' });
-  const runtime = await model.programs!.runtime(arch);
-  await until('ls /var/lib/billet/runtimes', runtime!);
+  const runtime = (await model.programs!.runtime(arch))!.node;
+  await until('ls /var/lib/billet/runtimes', runtime);
   expect(await sh('readlink /proc/$(systemctl show -P MainPID billet-agent)/exe')).toContain(runtime);
+  // The machine has none of its own.
+  expect(await sh('ldconfig -p')).not.toContain('libatomic');
   expect(await sh(`${HOOKS}; ${DAEMON_STATE}; ${RESTARTS}`)).toBe('install config-changed start\nS (sleeping)\n3');
   expect(machineStatesSince(model, from)).toEqual(['Running', 'Started']);
 }

@@ -71,7 +71,7 @@ test('an arm64 machine gets the runtime from --runtimes-dir, and says why that d
 test('a runtime with the wrong digest is never run', async () => {
   const model = await startBareModel({ bootScript: posingAs('aarch64') });
   await serveArmRuntime(model, 'true');
-  const digest = await model.programs!.runtime('arm64');
+  const digest = (await model.programs!.runtime('arm64'))!.node;
   writeFileSync(model.path('runtimes/arm64/node'), `#!/bin/sh\necho ran >${model.path('ran')}\n`);
   await failsWith(model, new RegExp(`the runtime has the SHA-256 [0-9a-f]{64}, not ${digest}`));
   expect(model.read('ran')).toBe('');

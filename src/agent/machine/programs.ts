@@ -7,9 +7,10 @@ import { quote } from '../../platform/shell.js';
 import type { Layout } from '../disk/layout.js';
 
 /** Puts `juju-exec`, and its older name, in `folder`. It carries all that it needs, since cron gives it nothing. */
-export async function installExec(folder: string, { run }: Layout): Promise<void> {
+export async function installExec(folder: string, { run }: Layout, libraries: string): Promise<void> {
   const client = [process.execPath, process.argv[1] ?? '', 'juju-exec', run].map(quote).join(' ');
-  for (const name of ['juju-exec', 'juju-run']) await install(folder, name, `exec ${client} "$@"`);
+  const code = `LD_LIBRARY_PATH=${quote(libraries)} exec ${client} "$@"`;
+  for (const name of ['juju-exec', 'juju-run']) await install(folder, name, code);
 }
 
 /** charm-helpers learns the version of Juju by running this. */

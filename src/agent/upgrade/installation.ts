@@ -4,7 +4,14 @@ import { basename, dirname, join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { saveFile } from '../../platform/save-file.js';
-import { type Build, CRASH_NOISE, PROGRAMS_PATH, type Upgrade, type UpgradeFailure } from '../../protocol/build.js';
+import {
+  type Build,
+  CRASH_NOISE,
+  LIBATOMIC,
+  PROGRAMS_PATH,
+  type Upgrade,
+  type UpgradeFailure,
+} from '../../protocol/build.js';
 import { saveChecked } from '../disk/save-checked.js';
 import type { GatewayClient } from '../gateway-client.js';
 
@@ -65,7 +72,7 @@ export class Installation {
     }
   }
 
-  async fetch({ agent, runtime }: Build, gateway: GatewayClient): Promise<void> {
+  async fetch({ build: { agent, runtime }, libatomic }: Upgrade, gateway: GatewayClient): Promise<void> {
     const fetch = async (what: string, sha256: string, file: string): Promise<void> => {
       if (existsSync(file)) return;
       mkdirSync(dirname(file), { recursive: true });
@@ -74,7 +81,9 @@ export class Installation {
       await saveChecked(program, { file, sha256, what, mode: 0o755 });
     };
     await fetch('agent', agent, this.agentPath(agent));
-    if (runtime) await fetch('runtime', runtime, join(this.folder, 'runtimes', runtime, 'node'));
+    if (!runtime) return;
+    await fetch('runtime', runtime, join(this.folder, 'runtimes', runtime, 'node'));
+    if (libatomic) await fetch('library', libatomic, join(this.folder, 'runtimes', runtime, LIBATOMIC));
   }
 
   agentPath(sha256: string): string {

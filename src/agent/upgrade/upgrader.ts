@@ -60,11 +60,11 @@ export class Upgrader {
     await this.options.restart(upgrade).finally(() => process.exit(0));
   }
 
-  async #fetch({ build }: Upgrade, signal: AbortSignal): Promise<void> {
+  async #fetch(upgrade: Upgrade, signal: AbortSignal): Promise<void> {
     const { installation, gateway } = this.options;
     for (let tries = 1; ; tries++) {
       try {
-        return await installation.fetch(build, gateway);
+        return await installation.fetch(upgrade, gateway);
       } catch (error) {
         await sleep(FETCH_RETRY_MS * tries, undefined, { signal });
         if (tries === FETCH_TRIES) throw error;

@@ -1,5 +1,6 @@
 import { machineKind } from '../../api/machine.js';
 import { AGENT_NODE_FLAGS, annotations } from '../../api/names.js';
+import type { Runtime } from '../../artifacts/agent-programs.js';
 import { keyOf } from '../../kube/objects.js';
 import type { AgentId } from '../../links/links.js';
 import { jujuArch } from '../../platform/architecture.js';
@@ -38,7 +39,7 @@ const IN_ITS_TURN: UpgradeStanding = {
 /** Notes where this Machine's agent stands, and gives turns to those in its model that wait for one. */
 export async function upgradeAgents(world: World, key: string): Promise<void> {
   const { installed } = agentOf(world, situationOf(world, key));
-  const runtime = installed?.build.runtime && (await world.programs.runtime(jujuArch(installed.arch)));
+  const runtime = installed?.build.runtime ? await world.programs.runtime(jujuArch(installed.arch)) : undefined;
   const situation = situationOf(world, key);
   // The agent has spoken meanwhile, and so has woken this key again.
   if (agentOf(world, situation).installed !== installed) return;
@@ -71,7 +72,7 @@ function rolloutOf(world: World, namespace: string): AgentRollout {
   return rollout;
 }
 
-function place(world: World, rollout: AgentRollout, situation: Situation, runtime: string | undefined): void {
+function place(world: World, rollout: AgentRollout, situation: Situation, runtime: Runtime | undefined): void {
   const { key, record, leaving, paused } = situation;
   const { waiting, turns, failed } = rollout;
   const attempt = joinedAttempt(record);
@@ -106,10 +107,12 @@ function upgradeFor(
   { programs: { agent } }: World,
   { build }: Installed,
   round: string,
-  runtime = build.runtime,
+  offered: Runtime | undefined,
 ): Upgrade | undefined {
+  const runtime = offered?.node ?? build.runtime;
   if (build.agent === agent && build.runtime === runtime) return undefined;
-  return { id: round + (runtime?.slice(0, 12) ?? ''), build: { agent, runtime }, flags: AGENT_NODE_FLAGS };
+  const id = round + (runtime?.slice(0, 12) ?? '');
+  return { id, build: { agent, runtime }, libatomic: offered?.libatomic, flags: AGENT_NODE_FLAGS };
 }
 
 function noteFailure(

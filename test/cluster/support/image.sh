@@ -27,7 +27,7 @@ if [ ! -e "$store/complete" ]; then
   borrow "$out/pause" /usr/bin/sleep
   pack pause amd64 "$out/pause"
 
-  # Node 24, and the least that npm needs beside it.
+  # Node, and the least that npm needs beside it.
   borrow "$out/base" /bin/sh /usr/bin/env /lib/x86_64-linux-gnu/libm.so.6 /lib/x86_64-linux-gnu/libdl.so.2 \
     /lib/x86_64-linux-gnu/libpthread.so.0 /lib/x86_64-linux-gnu/librt.so.1
   mkdir -p "$out/base/usr/local" "$out/base/root"
@@ -37,9 +37,14 @@ if [ ! -e "$store/complete" ]; then
 
   # conda-forge's Node is not one file, so machines get the Node that runs the tests.
   install -D "$(node -p process.execPath)" "$out/amd64/usr/local/bin/node"
+  # Under a link, as in Debian.
+  libatomic=$out/amd64/usr/lib/x86_64-linux-gnu/libatomic.so.1
+  install -D "$(ldd "$(node -p process.execPath)" | grep -o '/[^ ]*/libatomic[^ ]*')" "$libatomic.0"
+  ln -s libatomic.so.1.0 "$libatomic"
   pack runtime-amd64 amd64 "$out/amd64"
   # No machine here is arm64.
   install -D /dev/null "$out/arm64/usr/local/bin/node"
+  install -D /dev/null "$out/arm64/usr/lib/aarch64-linux-gnu/libatomic.so.1"
   pack runtime-arm64 arm64 "$out/arm64"
 
   rm -r "$out/pause" "$out/base" "$out/amd64" "$out/arm64"

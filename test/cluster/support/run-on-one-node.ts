@@ -17,7 +17,7 @@ const VITEST = ['node_modules/.bin/vitest', 'run', '--config', 'test/cluster/vit
 
 /** Bases and layers are kept until the dependencies or the recipe change. */
 async function buildImage(folder: string) {
-  const node = await fromCondaForge('nodejs', '24.16.0', 40);
+  const node = await fromCondaForge('nodejs', '26.10.0', 40);
   const hash = createHash('sha256').update(`${node} ${process.version}`);
   for (const file of [IMAGE_SCRIPT, 'Dockerfile', 'package-lock.json']) hash.update(readFileSync(file));
   const [stores, store] = [join(CACHE, 'image-stores'), hash.digest('hex').slice(0, 16)];

@@ -51,7 +51,7 @@ export interface SandboxedBoot {
  */
 export async function bootFromUserData(userData: string, { downloadRuntime = false } = {}): Promise<SandboxedBoot> {
   const address = `127.${randomInt(1, 255)}.${randomInt(0, 256)}.${randomInt(1, 255)}`;
-  const runtime = downloadRuntime ? '' : await agentPrograms().runtime(jujuArch(process.arch));
+  const runtime = downloadRuntime ? '' : (await agentPrograms().runtime(jujuArch(process.arch)))?.node;
   const namespaces = ['--mount', '--propagation', 'private', '--pid', '--mount-proc', '--kill-child'];
   const init = ['sh', '-c', INIT, 'init', address, SYSTEMCTL, userData, runtime ?? '', process.execPath];
   const child = spawn('unshare', [...namespaces, ...init], {
