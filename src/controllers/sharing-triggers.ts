@@ -6,10 +6,12 @@ import { isDeleting, keyOf, type KubeObject, type Secret } from '../kube/objects
 import type { LinkEvent } from '../links/links.js';
 import { toldToFollowers } from '../model/commits.js';
 import { holdPlace, leaderOf } from './application/leadership.js';
+import { sendGoal } from './machine/goal.js';
 import { relationsOf } from './relation/formed.js';
 import { publishApplication, publishUnit, republishAll } from './relation/topics.js';
 import { applicationKeyOf, machineKeyOf, sibling } from './resources.js';
 import { isEdit, passDelayMs, wakeAll, wakeApplication, wakeApplicationSoon } from './triggers.js';
+import { agentOfUnit } from './unit/report.js';
 import { findSecret, unitOfRecord, usesSecrets } from './unit/secrets.js';
 import type { World } from './world.js';
 
@@ -44,11 +46,22 @@ function changedKeys(before: Record<string, unknown> = {}, after: Record<string,
   return Object.keys({ ...before, ...after }).filter((key) => !isDeepStrictEqual(before[key], after[key]));
 }
 
+/** A bag may name a secret that the same hook made. That travels in the goal, which must not wait for a pass. */
+function briefFollowers(world: World, applicationKey: string): void {
+  const units = world.resources.unitsOfApplication.get(applicationKey);
+  const linked = units.filter((unit) => agentOfUnit(world, unit)?.presence === 'connected');
+  for (const machine of new Set(linked.map(machineKeyOf))) sendGoal(world, machine);
+}
+
 function onUnitRecord(world: World, key: string, { before, after, object }: Change<Secret>): void {
   const { resources, wake } = world;
   const [was, is] = [before, after].map((secret) => resources.unitRecords.read(secret)?.commit);
   const unit = resources.units.get(key);
+  const seenByAll = [was, is].map((commit) => commit?.shared && toldToFollowers(commit.shared.data));
+  const isNewsToFollowers = !isDeepStrictEqual(seenByAll[0], seenByAll[1]);
   if (unit) {
+    const bags = [was, is].map((commit) => [commit?.own.bags, commit?.shared?.data.bags]);
+    if (isNewsToFollowers && !isDeepStrictEqual(bags[0], bags[1])) briefFollowers(world, applicationKeyOf(unit));
     publishUnit(world, unit);
     wake('machine', machineKeyOf(unit));
     const entered = [was, is].map((commit) => Object.keys(commit?.own.bags ?? {}));
@@ -61,8 +74,7 @@ function onUnitRecord(world: World, key: string, { before, after, object }: Chan
     if (was?.shared?.term !== is?.shared?.term) wake('application', applicationKeyOf(unit));
     if (!isDeepStrictEqual(was?.shared?.data.status, is?.shared?.data.status))
       wakeApplicationSoon(world, applicationKeyOf(unit));
-    const seenByAll = [was, is].map((commit) => commit?.shared && toldToFollowers(commit.shared.data));
-    if (!isDeepStrictEqual(seenByAll[0], seenByAll[1])) wakeApplication(world, applicationKeyOf(unit));
+    if (isNewsToFollowers) wakeApplication(world, applicationKeyOf(unit));
   }
   if (usesSecrets(was) !== usesSecrets(is)) wakeApplicationSoon(world, withoutNumber(key));
   const owned = [was, is].map((commit) => ({ ...commit?.own.secrets, ...commit?.shared?.data.secrets }));

@@ -82,3 +82,17 @@ test('with no operator, a unit reboots, reads what it was last told, and does no
   await eventually(() => expect(hooks().filter((hook) => hook === 'start')).toHaveLength(3));
   expect((await operator.exec('relation-get -r 7 host pg/0; is-leader')).stdout).toBe('one\nFalse\n');
 });
+
+test('skipping a failed hook does not skip what has changed since it ran', async () => {
+  const { operator, reaches } = await started({ 'db-relation-changed': 'status-set active $(relation-get host)' });
+  const tell = (host: string) => (operator.topics.set('7/members', [['pg/0', { bag: { host } }]]), operator.publish());
+  // No status can have a flag for its message.
+  tell('--bad');
+  await reaches({ failure: { hook: 'db-relation-changed' } });
+  operator.unit.paused = true;
+  tell('good');
+  await reaches({});
+  Object.assign(operator.unit, { paused: false, skipHook: '1' });
+  operator.publish();
+  await reaches({ phase: 'settled', workload: { message: 'good' } });
+});

@@ -1,6 +1,8 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { Client } from '../../src/kube/client.js';
 import { application, machine, placedOn, relation } from '../support/manifests.js';
 import { type Model, startModel } from '../support/model.js';
+import { exec } from '../support/on-machine.js';
 import { eventually } from '../support/wait.js';
 
 const using = (name: string, spec = {}) => application(name, { charmRef: { name }, ...spec });
@@ -143,6 +145,41 @@ test('leadership and its settings pass on when the leader leaves', async () => {
     }),
   );
   expect(model.allHooks('web/1').filter((hook) => hook.startsWith('leader-'))).toContain('leader-elected');
+});
+
+test('a follower has the secret that came with a peer bag, though the status of its machine is slow to be written', async () => {
+  const model = await startModel();
+  const read = `[ -z "$(relation-get --app made web)" ] || secret-get --label new >>'${model.path('read')}' 2>&1`;
+  await model.apply(
+    charm(model, 'web', 'peers: {ring: ring}', { 'ring-relation-changed': `[ $(is-leader) = True ] || ${read}` }),
+  );
+  await model.apply(using('web', { replicas: 2 }));
+  const { leader } = (await model.ready('Application', 'web')).status;
+  await model.quiet();
+  const slow = Promise.withResolvers<never>();
+  const writes = vi.spyOn(Client.prototype, 'replaceStatus').mockReturnValueOnce(slow.promise);
+  onTestFinished(() => (writes.mockRestore(), slow.reject(new Error('too slow'))));
+  await exec(model, leader === 'web/0' ? 'web/1' : 'web/0', 'status-set active busy');
+  await eventually(() => expect(writes).toHaveBeenCalled());
+  await exec(model, leader, 'secret-add --label new password=word; relation-set -r $(relation-ids ring) --app made=1');
+  await eventually(() => expect(model.read('read')).not.toBe(''));
+  expect(model.read('read')).toBe('password: word\n');
+});
+
+test("the bag of a relation that has ended no longer counts against a later leader's limit", async () => {
+  const model = await startModel();
+  const link = relation('link', 'web', 'db');
+  await model.apply(charm(model, 'db', DB), charm(model, 'web', WEB), using('db'), using('web'), link);
+  const write = `printf 'big: x%0300000d' 0 | relation-set -r $(relation-ids db) --app --file -`;
+  await model.ready('Relation', 'link');
+  await exec(model, 'db/0', write);
+  await model.delete('Unit', 'db-0');
+  await model.skipUntil(() => expect(model.allHooks('db/1')).toContain('leader-elected'));
+  await model.delete('Relation', 'link');
+  await model.gone('Relation', 'link');
+  await model.apply(link);
+  await model.ready('Relation', 'link');
+  await exec(model, 'db/1', write);
 });
 
 test('a subordinate stands beside each principal, sees only that one, and follows it out', async () => {

@@ -188,6 +188,25 @@ test('a lease counts from when it was asked for', async () => {
   expect([await lease.confirm(1), asked]).toEqual([false, 2]);
 });
 
+test('a hook that was promised the lead waits for an operator that is away for as long as the promise lasts', async () => {
+  let now = 0;
+  const ask = async () => ((now += 4000) < 12_000 ? Promise.reject(new Error('away')) : { granted: true });
+  const lease = new Lease({ ask } as Operator, 'me', () => now);
+  const { context, text } = new TestUnit().hook();
+  await text('is-leader');
+  context.services.confirmLease = (term, promisedMs) => lease.confirm(term, promisedMs);
+  await text('leader-set a=1');
+});
+
+test('a new binding runs config-changed, and its address reaches the bag', async () => {
+  const unit = new TestUnit();
+  const address = () => unit.hook().text('relation-get -r 7 ingress-address web/0');
+  expect(await address()).toBe('10.1.0.5');
+  unit.state = { ...unit.state, release: { ...unit.state.release!, bindings: { db: [], cluster: [] } } };
+  expect(unit.runHooks()).toEqual([{ kind: 'config-changed' }]);
+  expect(await address()).toBe('10.0.0.5');
+});
+
 test('ports are normalised, and may not overlap on a machine', async () => {
   const unit = new TestUnit();
   unit.neighbour.kept.ports = { '8000-8010/tcp': ['*'] };

@@ -1,4 +1,4 @@
-import { addressIn } from '../machine/network.js';
+import { boundAddresses } from '../machine/network.js';
 import type { UnitState } from '../unit/state.js';
 import type { HookEvent } from './event.js';
 import { leadershipHook } from './leadership.js';
@@ -50,7 +50,7 @@ function* owedHooks(state: UnitState, world: Surroundings): Generator<HookEvent,
   if (leadership) yield leadership;
   yield* secretHooks(state, world).flatMap(({ event, due }) => (due <= world.now ? [event] : []));
   yield* attachments(state);
-  if (state.configHash !== release.configHash || state.address !== addressIn(world.addresses).value)
+  if (state.configHash !== release.configHash || state.address !== boundAddresses(release, world.addresses))
     yield { kind: 'config-changed' };
   if (startedIn === undefined) yield { kind: 'start' };
   yield* relationHooks(state, world, true);

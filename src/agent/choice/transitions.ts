@@ -1,6 +1,6 @@
 import type { Goal, Release, UnitGoal } from '../../protocol/goal.js';
 import { digestOf, lookUp, without } from '../dictionaries.js';
-import { addressIn } from '../machine/network.js';
+import { boundAddresses } from '../machine/network.js';
 import type { UnitState } from '../unit/state.js';
 import { type HookEvent, isTeardown, ownerOf } from './event.js';
 import { leadershipNews, leadingTerm, namedTerm } from './leadership.js';
@@ -22,7 +22,7 @@ export function runOf(state: UnitState, event: HookEvent, world: Surroundings): 
 }
 
 function newsOf(state: UnitState, event: HookEvent, world: Surroundings): string | undefined {
-  if (event.kind === 'config-changed') return addressIn(world.addresses).value;
+  if (event.kind === 'config-changed') return boundAddresses(state.release, world.addresses);
   if (!('relation' in event)) return event.kind.startsWith('leader-') ? leadershipNews(state) : undefined;
   const relation = state.relations[event.relation];
   const bag = relation && remoteBag(relation, event.unit, world);
@@ -52,8 +52,9 @@ export function withGoal(before: UnitState, unit: UnitGoal, goal: Goal, world: S
     sequence: unit.storedSequence > before.sequence ? unit.storedSequence + 1 : before.sequence,
   };
   if (state.led && state.led.term !== namedTerm(state)) state = { ...state, led: undefined };
-  const skipped = state.handledSkipHook !== before.handledSkipHook ? before.failure?.event : undefined;
-  return forgetMootFailure(skipped ? succeeded(state, runOf(before, skipped, world), world) : state);
+  const skipped = state.handledSkipHook !== before.handledSkipHook ? before.failure : undefined;
+  const run = skipped && { event: skipped.event, release: before.release, news: skipped.news };
+  return forgetMootFailure(run ? succeeded(state, run, world) : state);
 }
 
 function releaseFor(state: UnitState, { holdCharm }: UnitGoal, offered: Release | undefined): Release | undefined {
@@ -122,8 +123,8 @@ export function succeeded(before: UnitState, { event, release, news }: Run, worl
   }
 }
 
-export function failed(state: UnitState, { event, release }: Run, message: string): UnitState {
-  const failure = { event, message, attempts: (state.failure?.attempts ?? 0) + 1, target: targetOf(release) };
+export function failed(state: UnitState, { event, release, news }: Run, message: string): UnitState {
+  const failure = { event, news, message, attempts: (state.failure?.attempts ?? 0) + 1, target: targetOf(release) };
   return forgetMootFailure({ ...state, running: undefined, failure });
 }
 

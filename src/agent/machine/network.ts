@@ -1,6 +1,7 @@
 import { BlockList, isIPv6 } from 'node:net';
 import { networkInterfaces } from 'node:os';
 import ipaddr from 'ipaddr.js';
+import type { Release } from '../../protocol/goal.js';
 
 const REFRESH_MS = 5000;
 
@@ -32,6 +33,16 @@ export class Network {
 export function addressIn(addresses: Address[], subnets: string[] = []): Address {
   const bound = addresses.find(({ value }) => subnets.some((subnet) => contains(subnet, value)));
   return bound ?? addresses[0] ?? LOOPBACK;
+}
+
+/** Changes when the machine's first address does, or that of any endpoint. */
+export function boundAddresses(release: Release | undefined, addresses: Address[]): string {
+  const first = addressIn(addresses).value;
+  const others = Object.entries(release?.bindings ?? {}).flatMap(([endpoint, subnets]) => {
+    const { value } = addressIn(addresses, subnets);
+    return value === first ? [] : `${endpoint}=${value}`;
+  });
+  return [first, ...others].join(' ');
 }
 
 export function egressSubnet({ value }: Address): string {

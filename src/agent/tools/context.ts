@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Bag, documentBytes, MAX_DOCUMENT_BYTES, type SharedData, type UnitData } from '../../protocol/data.js';
 import type { Release } from '../../protocol/goal.js';
-import type { Reply, Request } from '../../protocol/requests.js';
+import { LEADER_PROMISE_MS, type Reply, type Request } from '../../protocol/requests.js';
 import { withShared, type Writes } from '../choice/commits.js';
 import type { HookEvent, RelationEvent } from '../choice/event.js';
 import { leadingTerm, namedTerm, sharedData } from '../choice/leadership.js';
@@ -36,7 +36,7 @@ export interface Services {
   change(state: UnitState): void;
   surroundings(): Surroundings;
   operator: Operator;
-  confirmLease(term: number): Promise<boolean>;
+  confirmLease(term: number, promisedMs: number): Promise<boolean>;
   toldBags: Pick<ToldBags, 'read'>;
   neighbours(): UnitState[];
   storageLocation(id: string): string;
@@ -61,6 +61,7 @@ export class ToolContext {
   /** The goal named the unit as leader, but the charm had to be told otherwise. */
   wasDeniedLead = false;
   #follows = false;
+  #promisedUntil = 0;
   #sharedChange: Partial<SharedData> | undefined;
   readonly #bags = new Map<string, Bag | undefined>();
 
@@ -102,7 +103,11 @@ export class ToolContext {
     if (this.#follows) return false;
     const term = (this.term ??= leadingTerm(this.state));
     const isNamed = (): boolean => namedTerm(this.state) === term;
-    if (term !== undefined && isNamed() && (await this.services.confirmLease(term)) && isNamed()) return true;
+    const promisedMs = this.#promisedUntil - performance.now();
+    if (term !== undefined && isNamed() && (await this.services.confirmLease(term, promisedMs)) && isNamed()) {
+      this.#promisedUntil = performance.now() + LEADER_PROMISE_MS;
+      return true;
+    }
     [this.#follows, this.wasDeniedLead] = [true, term !== undefined];
     return false;
   }

@@ -18,9 +18,9 @@ export class Lease {
     private readonly now = (): number => performance.now(),
   ) {}
 
-  /** Whether the unit may be promised, now, that it leads. */
-  async confirm(term: number): Promise<boolean> {
-    const deadline = this.now() + PATIENCE_MS;
+  /** Whether the unit may be promised, now, that it leads. It waits longer while `promisedMs` of an earlier yes are left. */
+  async confirm(term: number, promisedMs = 0): Promise<boolean> {
+    const deadline = this.now() + Math.max(PATIENCE_MS, promisedMs);
     while (this.#granted?.term !== term || this.now() - this.#granted.askedAt >= LEASE_REUSE_MS) {
       const askedAt = this.now();
       const request = { ask: 'lease', unitId: this.unitId, term } as const;

@@ -56,7 +56,7 @@ export const UnitState = z.object({
   installed: z.boolean(),
   /** The charm that `install` or `upgrade-charm` last completed for. */
   charmDigest: z.string().optional(),
-  /** The config, and the machine's address, that `config-changed` last completed for. */
+  /** The config, and the machine's addresses, that `config-changed` last completed for. */
   configHash: z.string().optional(),
   address: z.string().optional(),
   /** The boot of the machine in which `start` last completed. Cleared by `stop`. */
@@ -76,7 +76,16 @@ export const UnitState = z.object({
   running: z.object({ event: HookEvent, contextId: z.string() }).optional(),
   /** The last hook was ended by a signal, and is given one more run before that counts as a failure. */
   interrupted: z.boolean(),
-  failure: z.object({ event: HookEvent, message: z.string(), attempts: z.int(), target: z.string() }).optional(),
+  /** `news` is that of its last run, so that skipping it does not skip what has come since. */
+  failure: z
+    .object({
+      event: HookEvent,
+      news: z.string().optional(),
+      message: z.string(),
+      attempts: z.int(),
+      target: z.string(),
+    })
+    .optional(),
 
   workload: WorkloadReport,
   workloadSetByCharm: z.boolean(),

@@ -94,6 +94,8 @@ export class Unit {
     // A request to skip waits for the end of a run, whose result would otherwise undo it.
     const request = this.#runner.context && before.failure ? { ...unit, skipHook: undefined } : unit;
     this.#become(withGoal(before, request, goal, this.#surroundings()));
+    if ((before.led?.sequence ?? 0) > unit.storedSequence && !this.#state.led)
+      this.#log('ERROR', 'leadership moved before the last of what it wrote as leader was stored, so that is void');
     if (this.#state.handledRetry !== before.handledRetry && this.#state.failure) this.#retryAskedFor = true;
   }
 
@@ -240,7 +242,7 @@ export class Unit {
         this.runErrands();
       },
       surroundings: () => this.#surroundings(),
-      confirmLease: (term) => this.#lease.confirm(term),
+      confirmLease: (term, promisedMs) => this.#lease.confirm(term, promisedMs),
       neighbours: () => this.machine.states().filter(({ id }) => id !== this.#state.id),
       storageLocation: (id) => (!isLocal && declaredLocation(this.#state, id)) || join(paths.storage, id),
       placeResource: (name, resource) => placeResource(archives, paths.resources, name, resource),

@@ -7,7 +7,7 @@ import { byNumber, ownGoal, unitId } from '../../model/goal.js';
 import type { Goal, Leadership, TaskGoal, UnitGoal } from '../../protocol/goal.js';
 import { isHeldBack } from '../application/rollout.js';
 import { joinedAttempt, type MachineRecord } from '../records/schemas.js';
-import { principalOf, relationsOfUnit } from '../relation/formed.js';
+import { principalOf, relationsOf, relationsOfUnit } from '../relation/formed.js';
 import { relationGoal } from '../relation/topics.js';
 import { applicationKeyOf } from '../resources.js';
 import { type Situation, situationOf } from '../situation.js';
@@ -85,7 +85,11 @@ function leadershipOf({ resources }: World, key: string, units: Unit[]): Leaders
   const [record, shared] = [resources.applicationRecords.get(key), sharedOf(resources, key)];
   if (!record || !shared) return undefined;
   const { leader, term } = record;
-  return { leader, term, shared: units.some((unit) => unitId(unit) === leader) ? shared : toldToFollowers(shared) };
+  if (!units.some((unit) => unitId(unit) === leader)) return { leader, term, shared: toldToFollowers(shared) };
+  // No tool can clear the bag of a relation that has ended, and it would count against the leader's limit.
+  const live = relationsOf(resources, key)?.map(({ id }) => String(id));
+  const bags = Object.entries(shared.bags).filter(([id]) => live?.includes(id) ?? true);
+  return { leader, term, shared: { ...shared, bags: Object.fromEntries(bags) } };
 }
 
 /** In the order in which they came. */
