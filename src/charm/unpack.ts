@@ -20,7 +20,7 @@ export function unpackCharm(file: string, folder: string, inventory: Inventory):
     const paths = new Set(leaves.map(({ path }) => path));
     const brought = new Set(inventory.read());
     for (const path of paths) requireRoom(folder, path, brought);
-    const obsolete = [...brought].filter((path) => !paths.has(path));
+    const obsolete = brought.difference(paths);
     // Both sets are on record while both may be on disk, so that a crash here leaves nothing unaccounted for.
     inventory.write([...obsolete, ...paths]);
     for (const path of obsolete) await removeWithEmptyParents(folder, path);

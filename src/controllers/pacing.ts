@@ -88,7 +88,7 @@ export class Pacing {
       return false;
     }
     burst.steps++;
-    if (!burst.putOff.has(id)) burst.putOff.set(id, { queue, key, since: this.options.clock.elapsed() });
+    burst.putOff.getOrInsert(id, { queue, key, since: this.options.clock.elapsed() });
     return true;
   }
 

@@ -185,11 +185,7 @@ export function connectTriggers(world: World): void {
   resources.units.onChange((change) => {
     const { after, object: unit } = change;
     const [machine, application] = [machineKeyOf(unit), applicationKeyOf(unit)];
-    if (change.witnessedDeletion)
-      witnessed.units
-        .set(machine, witnessed.units.get(machine) ?? [])
-        .get(machine)
-        ?.push(unit);
+    if (change.witnessedDeletion) witnessed.units.getOrInsert(machine, []).push(unit);
     wake('machine', machine, { urgent: isDeleting(unit) });
     if (!after?.metadata.finalizers.includes(FINALIZER))
       wake('instance', machine, { afterMs: passDelayMs(resources.unitsOnMachine.count(machine)) });

@@ -32,7 +32,7 @@ export class ControlPlane {
   readonly #options: ControlPlaneOptions;
   readonly #folder: string;
   readonly #daemons = new Map<keyof Programs, Daemon>();
-  #fail: (reason: string) => void = () => {};
+  readonly #fail: (reason: string) => void;
 
   private constructor(
     options: ControlPlaneOptions,
@@ -41,7 +41,7 @@ export class ControlPlane {
     this.#options = options;
     this.#folder = resolve(options.folder, 'control-plane');
     this.kubeconfig = resolve(options.folder, 'kubeconfig');
-    this.failed = new Promise((settle) => (this.#fail = settle));
+    ({ promise: this.failed, resolve: this.#fail } = Promise.withResolvers<string>());
   }
 
   static async start(options: ControlPlaneOptions): Promise<ControlPlane> {

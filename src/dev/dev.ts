@@ -63,8 +63,7 @@ export async function runDev(options: DevOptions, stop: AbortSignal): Promise<vo
     await resumeInstances(host, formatAddress(listen), say);
 
     say(`Starting the operator, which logs to ${join(folder, 'operator.log')}`);
-    let onWorld: (world: World) => void = () => {};
-    const world = new Promise<World>((resolve) => (onWorld = resolve));
+    const { promise: world, resolve: onWorld } = Promise.withResolvers<World>();
     operator = runOperator(
       {
         connection,

@@ -50,8 +50,5 @@ export class Feeds {
 /** Encodes each delta once, however many watchers ask, and forgets it with the delta. */
 export function oncePerDelta<T>(encode: (delta: Delta) => T): (delta: Delta) => T {
   const encoded = new WeakMap<Delta, T>();
-  return (delta) => {
-    if (!encoded.has(delta)) encoded.set(delta, encode(delta));
-    return encoded.get(delta) as T;
-  };
+  return (delta) => encoded.getOrInsertComputed(delta, encode);
 }

@@ -148,7 +148,7 @@ export class Cache<T extends KubeObject> {
     else this.#objects.delete(key);
     for (const { valueOf, entries } of this.#indexes) {
       if (after)
-        for (const value of listOf(valueOf(after))) entries.set(value, (entries.get(value) ?? new Set<T>()).add(after));
+        for (const value of listOf(valueOf(after))) entries.getOrInsertComputed(value, () => new Set()).add(after);
       if (before && before !== after)
         for (const value of listOf(valueOf(before)))
           if (entries.get(value)?.delete(before) && entries.get(value)?.size === 0) entries.delete(value);

@@ -41,7 +41,7 @@ class FairLine {
 
   add(key: string): void {
     const { namespace } = splitKey(key);
-    this.#namespaces.set(namespace, (this.#namespaces.get(namespace) ?? new Set<string>()).add(key));
+    this.#namespaces.getOrInsertComputed(namespace, () => new Set()).add(key);
   }
 
   delete(key: string): void {

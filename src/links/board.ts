@@ -19,11 +19,10 @@ export class Board {
   readonly #topics = new Map<string, Topic>();
 
   subscribe(reader: Reader, name: string, load: Topic['load']): void {
-    let topic = this.#topics.get(name);
-    if (!topic) {
+    const topic = this.#topics.getOrInsertComputed(name, () => {
       const entries = new Map([...load()].map(([key, entry]) => [key, JSON.stringify(entry)]));
-      this.#topics.set(name, (topic = { entries, readers: new Set(), load }));
-    }
+      return { entries, readers: new Set(), load };
+    });
     topic.readers.add(reader);
     const pieces = inPieces(topic.entries);
     for (const piece of pieces) reader.post(() => encode(name, { whole: true, more: piece !== pieces.at(-1) }, piece));

@@ -52,16 +52,18 @@ export class Topology {
     ].sort((a, b) => a.id - b.id);
     for (const relation of this.relations) {
       for (const [index, { application, endpoint }] of relation.ends.entries()) {
-        const sides = this.#sides.get(application) ?? new Map<string, Side[]>();
-        this.#sides.set(application, sides);
-        append(sides, endpoint, { relation, related: relation.ends[1 - index]?.application ?? application });
+        const sides = this.#sides.getOrInsert(application, new Map());
+        sides
+          .getOrInsert(endpoint, [])
+          .push({ relation, related: relation.ends[1 - index]?.application ?? application });
       }
     }
     const units = entitiesOf(snapshot, 'unit');
     const principals = new Set(units.flatMap(({ jujuName, principal }) => (principal ? [] : jujuName)));
     for (const unit of units) {
-      if (unit.principal && principals.has(unit.principal)) append(this.#subordinates, unit.principal, unit);
-      else append(this.#units, unit.application, unit);
+      if (unit.principal && principals.has(unit.principal))
+        this.#subordinates.getOrInsert(unit.principal, []).push(unit);
+      else this.#units.getOrInsert(unit.application, []).push(unit);
     }
   }
 
@@ -90,8 +92,4 @@ export class Topology {
       ...new Set(sides.flatMap(({ relation, related }) => (relation.scope === 'container' ? related : []))),
     ].sort();
   }
-}
-
-function append<T>(lists: Map<string, T[]>, key: string, item: T): void {
-  if (!lists.get(key)?.push(item)) lists.set(key, [item]);
 }

@@ -86,7 +86,7 @@ export class ModelView {
     const delta = isSame ? previous : ({ type: 'change', kind, name, entity } as Delta);
     this.#drop(key);
     this.#entries.set(key, { object, delta, lent: lenders[kind]?.(object), lenders: borrowed });
-    for (const lender of borrowed) this.#borrowers.set(lender, (this.#borrowers.get(lender) ?? new Set()).add(key));
+    for (const lender of borrowed) this.#borrowers.getOrInsertComputed(lender, () => new Set()).add(key);
     return isSame ? [] : [delta];
   }
 

@@ -201,7 +201,7 @@ function noteLeftovers(
   if (general.length > 0) note(`not carried over: the bundle's ${general.join(', ')}`);
   const owners = new Map<string, string[]>();
   const add = (owner: string, fields: string[]): void =>
-    fields.forEach((field) => owners.set(field, [...(owners.get(field) ?? []), owner]));
+    fields.forEach((field) => owners.getOrInsert(field, []).push(owner));
   for (const [name, entry] of applications) add(name, leftovers(entry, ApplicationEntry.shape));
   for (const [id, entry] of machines) add(`machine ${id}`, leftovers(entry, MachineEntry.shape));
   for (const [field, names] of owners) note(`not carried over: ${field} of ${names.join(', ')}`);

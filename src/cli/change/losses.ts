@@ -18,8 +18,7 @@ export async function lossesOf(model: OpenModel, isRemoved: (unit: Unit) => bool
     machinesOf(units),
     machinesOf(everyUnit.filter(({ metadata }) => !leaving.has(metadata.uid))),
   ];
-  const inside = new Map(machines.map(({ metadata }): [string, Machine[]] => [metadata.name, []]));
-  for (const each of machines) inside.get(each.spec?.hostRef?.name ?? '')?.push(each);
+  const inside = Map.groupBy(machines, ({ spec }) => spec?.hostRef?.name);
   const goes = ({ metadata: { name, labels: marks }, spec }: Machine): boolean => {
     if (!(labels.madeFor in marks) || occupied.has(name)) return false;
     const containers = spec?.hostRef ? [] : (inside.get(name) ?? []);

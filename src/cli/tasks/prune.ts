@@ -21,17 +21,11 @@ export async function pruneTasks(model: OpenModel, now: number): Promise<void> {
 
 /** An operation goes as a whole, and only once all its tasks have ended. */
 export function expiredTasks(tasks: Task[], now: number): Task[] {
-  const operationOf = ({ metadata }: Task): string => metadata.labels[cliLabels.operation] ?? '';
-  const operations = new Map<string, { age: number; tasks: Task[] }>();
-  for (const task of tasks) {
-    const endedAt = task.status.finishedAt ?? task.metadata.creationTimestamp ?? '';
-    const age = hasEnded(task) ? now - Date.parse(endedAt) : 0;
-    const operation = operations.get(operationOf(task)) ?? { age, tasks: [] };
-    operation.age = Math.min(operation.age, age);
-    operation.tasks.push(task);
-    operations.set(operationOf(task), operation);
-  }
-  const youngestFirst = [...operations.values()].sort((a, b) => a.age - b.age);
+  const ageOf = (task: Task): number =>
+    hasEnded(task) ? now - Date.parse(task.status.finishedAt ?? task.metadata.creationTimestamp ?? '') : 0;
+  const youngestFirst = [...Map.groupBy(tasks, ({ metadata }) => metadata.labels[cliLabels.operation]).values()]
+    .map((tasks) => ({ tasks, age: tasks.reduce((least, task) => Math.min(least, ageOf(task)), Infinity) }))
+    .sort((a, b) => a.age - b.age);
   let younger = 0;
   return youngestFirst.flatMap((operation, rank) => {
     const hasRoom = rank < KEPT_OPERATIONS && younger < KEPT_TASKS;

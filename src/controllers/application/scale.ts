@@ -54,10 +54,7 @@ export function planScale<U extends LiveUnit>(units: U[], replicas: number, plac
 
 /** Gives each unit, in order, the first entry that fits it. */
 function match<U extends LiveUnit>(units: U[], placement: Placement[]): { unplaced: Set<U>; free: Place[] } {
-  const waiting = new Map<Place, U[]>();
-  for (const unit of units.toReversed()) {
-    if (!waiting.get(unit.machine)?.push(unit)) waiting.set(unit.machine, [unit]);
-  }
+  const waiting = Map.groupBy(units.toReversed(), ({ machine }) => machine);
   const free = placement.map(placeOf).filter((place) => waiting.get(place)?.pop() === undefined);
   return { unplaced: new Set([...waiting.values()].flat()), free };
 }

@@ -41,8 +41,7 @@ export async function destroySurplus(
   session: CloudSession,
   instances: Instance[],
 ): Promise<void> {
-  const byKey = new Map<string, Instance[]>();
-  for (const instance of instances) byKey.set(instance.key, [...(byKey.get(instance.key) ?? []), instance]);
+  const byKey = Map.groupBy(instances, ({ key }) => key);
   for (const [machine, { key, instance: recorded }] of claimedAttempts(world, cloudKey)) {
     const twins = byKey.get(key) ?? [];
     if (twins.length < 2 || !recorded || situationOf(world, machine).paused) continue;

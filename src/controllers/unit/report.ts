@@ -8,8 +8,8 @@ import type { World } from '../world.js';
 const byId = new WeakMap<Report, Map<string, UnitReport>>();
 
 export function entryIn(report: Report | undefined, unit: Unit): UnitReport | undefined {
-  if (report && !byId.has(report)) byId.set(report, new Map(report.units.map((entry) => [entry.id, entry])));
-  return report && byId.get(report)?.get(unitId(unit));
+  const index = ({ units }: Report): Map<string, UnitReport> => new Map(units.map((entry) => [entry.id, entry]));
+  return report && byId.getOrInsertComputed(report, index).get(unitId(unit));
 }
 
 export function damageIn(report: Report | undefined, id: string | undefined): UnreadableUnit | undefined {

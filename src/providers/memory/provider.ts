@@ -13,8 +13,7 @@ export function memoryProvider(cloud: MemoryCloud, owner: Owner, credentials: Re
     if (account === undefined)
       throw new ProviderError('auth', `AuthFailure: the key "${credentials.key}" is not valid`);
     // Before the refusal, as where a create is several calls.
-    if (launch && firewall)
-      for (const name of [shared, launch.key]) cloud.firewalls.set(name, cloud.firewalls.get(name) ?? []);
+    if (launch && firewall) for (const name of [shared, launch.key]) cloud.firewalls.getOrInsert(name, []);
     const refusal = cloud.faults.refuse?.(operation, launch);
     if (refusal) throw refusal;
     const result = await work(account);
