@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { annotations } from '../../src/api/names.js';
 import { application, cloud, machine, placedOn } from '../support/manifests.js';
@@ -45,26 +45,22 @@ test('however a delete races the first hook, a unit either runs nothing or gets 
   await model.apply(model.charm(), machine('box'));
   await model.ready('Machine', 'box');
   let round = 0;
-  const race = fc.asyncProperty(
-    fc.constantFrom('created', 'Waiting', 'admitted'),
-    fc.nat(12),
-    async (moment, delayMs) => {
-      const name = `race${round++}`;
-      const hasCome = () =>
-        model.history
-          .versions('Unit')
-          .some(
-            ({ metadata, status }) =>
-              metadata.name.startsWith(`${name}-`) &&
-              (moment === 'created' || annotations.ranOn in metadata.annotations || status.agent?.state === moment),
-          );
-      await model.apply(application(name, placedOn('box', 3)));
-      while (!hasCome()) await sleep(1);
-      await sleep(delayMs);
-      await model.delete('Application', name);
-      await model.gone('Application', name);
-    },
-  );
+  const race = fc.property(fc.constantFrom('created', 'Waiting', 'admitted'), fc.nat(12), async (moment, delayMs) => {
+    const name = `race${round++}`;
+    const hasCome = () =>
+      model.history
+        .versions('Unit')
+        .some(
+          ({ metadata, status }) =>
+            metadata.name.startsWith(`${name}-`) &&
+            (moment === 'created' || annotations.ranOn in metadata.annotations || status.agent?.state === moment),
+        );
+    await model.apply(application(name, placedOn('box', 3)));
+    while (!hasCome()) await sleep(1);
+    await sleep(delayMs);
+    await model.delete('Application', name);
+    await model.gone('Application', name);
+  });
   await fc.assert(race, { seed: 20270102, numRuns: 40, endOnFailure: true });
 
   // A hook that should not have started would have done so before this unit gets the lock.

@@ -108,7 +108,7 @@ describe.concurrent('a bad value is refused, or else harms nothing, and the obje
         await rig.delete(kind, name);
         await rig.settle(() => expect(rig.names(kind)).not.toContain(name));
       };
-      for (const [field, spec] of share(badSpecs(kind), 6)) {
+      for (const [field, spec] of await share(badSpecs(kind), 6)) {
         if (!(await accepts(rig.apply({ ...good, spec: { ...good.spec, ...spec } } as typeof good)))) continue;
         await rig.settle().catch(naming(field));
         // What is immutable, or has run, is corrected by making it again.

@@ -26,7 +26,7 @@ function pointsOf(steps: string[]): Point[] {
 
 test('cut dead before or after any write or cloud call, the operator ends where a clean run does', async () => {
   const clean = await withRig(playClean);
-  const points = clean.map(({ steps }) => share(pointsOf(steps), SHARE));
+  const points = await Promise.all(clean.map(({ steps }) => share(pointsOf(steps), SHARE)));
   const tried = STORY.map(() => 0);
 
   const run = (turn: number) =>

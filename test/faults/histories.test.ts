@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import pMap from 'p-map';
 import { expect, test } from 'vitest';
 import { MOVES, Player } from './support/moves.js';
 import { told, withRig } from './support/rig.js';
-import { isSoak, seed, soakMs } from './support/settings.js';
+import { draw, isSoak, seed, soakMs } from './support/settings.js';
 
 const QUICK_HISTORIES = 6;
 const ROUNDS = 3;
@@ -18,7 +18,7 @@ const move = fc.record({
   pauseMs: fc.constantFrom(0, 0, 10, 50, 200),
 });
 const exactly = <T>(length: number, item: fc.Arbitrary<T>) => fc.array(item, { minLength: length, maxLength: length });
-const history = fc.noBias(exactly(ROUNDS, exactly(MOVES_PER_ROUND, move)));
+const history = exactly(ROUNDS, exactly(MOVES_PER_ROUND, move));
 
 /** The seed fixes the moves. How they fall among the operator's own steps is left to chance. */
 async function playHistory(historySeed: number) {
@@ -28,7 +28,7 @@ async function playHistory(historySeed: number) {
       const player = new Player(rig);
       await rig.watch({ backlog: 3, pauseMs: 5 });
       await player.begin();
-      for (const round of fc.sample(history, { seed: historySeed, numRuns: 1 })[0]!) {
+      for (const round of await draw(history, historySeed)) {
         for (const { name, n, pauseMs } of round) {
           played.push(`${name}(${n})`);
           await MOVES[name]!(player, n);

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { SYSTEM_NAMESPACE } from '../../src/api/names.js';
 import { CLAIMS } from '../../src/api/shards.js';
@@ -121,7 +121,9 @@ test('killed again and again during a deploy, an operator process keeps its loca
   await model.apply(model.charm({ install: 'sleep 0.2' }), machine('box'));
   const everSeen = new Set<string>();
   // Each life of the operator lasts for a number of changes, so the kills fall all over a deploy at any speed.
-  for (const [round, changes] of fc.sample(fc.integer({ min: 1, max: 9 }), { seed: 7, numRuns: 12 }).entries()) {
+  for (const [round, changes] of (
+    await fc.sample(fc.integer({ min: 1, max: 9 }), { seed: 7, numRuns: 12 })
+  ).entries()) {
     if (round % 4 === 0)
       await model.apply(application(`web${round / 4}`, { replicas: 3, placement: [{ machine: 'box' }] }));
     const [goal, giveUpAt] = [model.history.seen.length + changes, Date.now() + 500];

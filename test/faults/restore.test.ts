@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { afterAll, beforeAll, describe, expect, inject, test } from 'vitest';
 import { SYSTEM_NAMESPACE } from '../../src/api/names.js';
 import { Client } from '../../src/kube/client.js';
@@ -10,7 +10,7 @@ import { kindCalled } from '../support/model.js';
 import { run } from '../support/run.js';
 import { deployment } from './support/charms.js';
 import { type Rig, withRig } from './support/rig.js';
-import { isSoak, seed } from './support/settings.js';
+import { draw, isSoak, seed } from './support/settings.js';
 import { deploy, expectReady, expectReason, foundations, outcomeOf, play, relate, runTask } from './support/story.js';
 
 interface Saved {
@@ -82,7 +82,7 @@ async function build(rig: Rig) {
 }
 
 const shuffled = <T>(items: T[], orderSeed: number) =>
-  fc.sample(fc.noBias(fc.shuffledSubarray(items, { minLength: items.length })), { seed: orderSeed, numRuns: 1 })[0]!;
+  draw(fc.shuffledSubarray(items, { minLength: items.length }), orderSeed);
 const rankOf = (order: string[]) => (each: Saved) =>
   order.findIndex((part) => `${each.kind}/${each.metadata.name}`.includes(part));
 const inOrder =
@@ -90,7 +90,7 @@ const inOrder =
   (objects: Saved[]) =>
     objects.toSorted((a, b) => rankOf(order)(a) - rankOf(order)(b));
 
-const ORDERS: Record<string, (objects: Saved[]) => Saved[]> = {
+const ORDERS: Record<string, (objects: Saved[]) => Saved[] | Promise<Saved[]>> = {
   'records last': inOrder('Secret/billet-'),
   'the records of relations and units last': inOrder('billet-relation-', 'billet-unit-'),
   'one Application last': inOrder('db-0', '/db', 'billet-application-db'),
@@ -166,7 +166,7 @@ describe.concurrent('a model comes back the same in an empty cluster', () => {
     withRig(async (rig) => {
       const isPaused = where === 'a paused Namespace';
       const expectSame = await build(rig);
-      const saved = ORDERS[order]!(await backUp(rig));
+      const saved = await ORDERS[order]!(await backUp(rig));
       await rig.moveTo(spare.cluster);
       await restoreKeys();
       if (isPaused) await rig.annotate('Namespace', rig.namespace, 'paused');

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseActions } from '../../src/charm/actions.js';
 import { parseDocuments } from '../../src/charm/bundle/document.js';
@@ -31,14 +31,14 @@ const MESSAGES = [
   { type: 'installed', installed: { build: { agent: '0'.repeat(64) }, arch: 'x64', restarting: false } },
 ];
 
-test('a link message with any part replaced is read as the schema says, or refused without being quoted', () => {
+test('a link message with any part replaced is read as the schema says, or refused without being quoted', async () => {
   const outcomes = new Set<string>();
   const garbled = fc.tuple(fc.constantFrom(...MESSAGES), fc.nat(25), fc.jsonValue()).map(([message, place, value]) => {
     let index = 0;
     return JSON.stringify(message, (_, each) => (index++ === place ? value : each));
   });
   const cut = fc.tuple(garbled, fc.nat(200)).map(([json, at]) => json.slice(0, at) + json.slice(at + 1));
-  fc.assert(
+  await fc.assert(
     fc.property(fc.oneof(garbled, cut), fc.constantFrom(1, 5000), (json, values) => {
       const read = () => readMessage(Buffer.from(json), values);
       let expected;
@@ -56,18 +56,18 @@ test('a link message with any part replaced is read as the schema says, or refus
   expect(outcomes.size).toBe(MESSAGES.length + 1);
 });
 
-test('the values of any JSON are counted, whatever its strings hold', () => {
+test('the values of any JSON are counted, whatever its strings hold', async () => {
   const count = (value: unknown): number =>
     typeof value === 'object' && value
       ? 1 + (Object.values(value).reduce((sum, each) => sum + count(each), 0) || 1)
       : 1;
-  fc.assert(
+  await fc.assert(
     fc.property(fc.jsonValue(), (value) => countValues(Buffer.from(JSON.stringify(value))) === count(value)),
     seeded,
   );
 });
 
-test("any text in a charm's or bundle's YAML is read, or refused in one line", () => {
+test("any text in a charm's or bundle's YAML is read, or refused in one line", async () => {
   const words = [
     'name',
     'options',
@@ -102,7 +102,7 @@ test("any text in a charm's or bundle's YAML is read, or refused in one line", (
   ];
   const text = fc.array(fc.constantFrom(...words, ...signs, '1', '~', '\0'), { size: 'small', maxLength: 14 });
   const parsers = [parseMetadata, parseOptions, parseActions, (yaml: string) => parseDocuments('bundle', yaml)];
-  fc.assert(
+  await fc.assert(
     fc.property(fc.constantFrom('', 'a: ', 'name: a\n', 'options:\n  '), text, (start, parts) => {
       for (const parse of parsers) {
         try {
@@ -116,12 +116,12 @@ test("any text in a charm's or bundle's YAML is read, or refused in one line", (
   );
 });
 
-test('a tree is refused exactly when something is inside a file', () => {
+test('a tree is refused exactly when something is inside a file', async () => {
   const path = fc
     .array(fc.constantFrom('a', 'a-', 'a.b', 'a0'), { minLength: 1, maxLength: 3 })
     .map((parts) => parts.join('/'));
   const entry = fc.record({ path, type: fc.constantFrom('file' as const, 'folder' as const) });
-  fc.assert(
+  await fc.assert(
     fc.property(fc.uniqueArray(entry, { selector: ({ path }) => path }), (entries) => {
       const isBad = entries.some(
         ({ path, type }) => type === 'file' && entries.some((each) => each.path.startsWith(`${path}/`)),

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Board } from '../../src/agent/board.js';
 import { type HookEvent, hookName, type RelationEvent } from '../../src/agent/choice/event.js';
@@ -272,9 +272,9 @@ const small = fc.integer({ min: 0, max: 3 });
 const names = fc.oneof(...Object.entries(STEPS).map(([name, [weight]]) => ({ weight, arbitrary: fc.constant(name) })));
 const histories = fc.array(fc.tuple(names, small, small, small), { maxLength: 120, size: 'max' });
 
-test("whatever changes, restarts and fails, hooks come in Juju's order, and the unit ends up told the current state", () => {
+test("whatever changes, restarts and fails, hooks come in Juju's order, and the unit ends up told the current state", async () => {
   const kinds = new Set<string>();
-  fc.assert(
+  await fc.assert(
     fc.property(histories, (history) => {
       const sim = new Simulation();
       for (const [name, ...numbers] of history) {

@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { Board } from '../../src/agent/board.js';
@@ -380,7 +380,7 @@ test('any arguments to any tool give an answer or a plain error, and leave a sta
   const unit = new TestUnit();
   const start = unit.state;
   await fc.assert(
-    fc.asyncProperty(calls, fc.constantFrom('', 'a: b', '{"__proto__": "x"}', '[', 'a: [b]'), async (lines, input) => {
+    fc.property(calls, fc.constantFrom('', 'a: b', '{"__proto__": "x"}', '[', 'a: [b]'), async (lines, input) => {
       unit.state = start;
       unit.reply = { refused: 'not found', credential: { attrs: {} } };
       const { context, commit } = unit.hook({ action: new ActionRun('1', 'backup', {}), focus: { relation: 7 } });

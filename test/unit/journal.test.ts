@@ -1,7 +1,7 @@
 import { appendFileSync, mkdtempSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { answer } from '../../src/agent/journal/answers.js';
 import { Book } from '../../src/agent/journal/book.js';
@@ -24,7 +24,7 @@ async function readAll(journal: Journal, filter: Filter = {}, last?: number) {
   return messages;
 }
 
-test('a reader that keeps up gets each line once, across rotations and restarts', () => {
+test('a reader that keeps up gets each line once, across rotations and restarts', async () => {
   const step = fc.oneof(fc.string({ unit: 'grapheme', maxLength: 8 }), fc.constant(undefined));
   const property = fc.property(fc.array(step, { maxLength: 30, size: 'max' }), (steps) => {
     const { journal: file } = newLayout();
@@ -40,7 +40,7 @@ test('a reader that keeps up gets each line once, across rotations and restarts'
     const lines = read.split('\n').filter((line) => line.startsWith('"'));
     expect(lines.map((line) => JSON.parse(line))).toEqual(steps.filter((line) => line !== undefined));
   });
-  fc.assert(property, { seed: 4, numRuns: 25 });
+  await fc.assert(property, { seed: 4, numRuns: 25 });
 });
 
 test('the log stays bounded, keeps the history, and tells a reader what it missed', async () => {

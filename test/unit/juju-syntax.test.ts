@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { toBytes } from '../../src/api/constraints.js';
 import { parseConstraints } from '../../src/charm/constraints.js';
@@ -45,10 +45,10 @@ test('a constraint that no spec can hold is refused, unless it is empty', () => 
   expect(toConstraints('virt-type=')).toBeUndefined();
 });
 
-test('constraints reach the spec with their values, in any order', () => {
+test('constraints reach the spec with their values, in any order', async () => {
   const names = fc.array(fc.stringMatching(/^\^?[a-z][a-z0-9 =-]{0,8}$/), { minLength: 1 });
   const values = fc.tuple(fc.nat(), fc.nat(99_999), fc.constantFrom('', 'M', 'G', 'T'), names, fc.nat(2));
-  fc.assert(
+  await fc.assert(
     fc.property(values, ([cores, amount, unit, tags, turn]) => {
       const pairs = [`cores=${cores}`, `mem=${amount}${unit}`, `tags=${tags.join(',').replaceAll(' ', '\\ ')}`];
       const { memory, ...rest } = toConstraints([...pairs.slice(turn), ...pairs.slice(0, turn)].join(' '))!;
@@ -59,7 +59,7 @@ test('constraints reach the spec with their values, in any order', () => {
   );
 });
 
-test('any text gives constraints with sound values, or a CharmError', () => {
+test('any text gives constraints with sound values, or a CharmError', async () => {
   const texts = soup(
     'mem=',
     'cores=',
@@ -78,7 +78,7 @@ test('any text gives constraints with sound values, or a CharmError', () => {
     'e9',
     '-',
   );
-  fc.assert(
+  await fc.assert(
     fc.property(texts, (text) => {
       let parsed;
       try {
@@ -110,8 +110,8 @@ test.each(['', '0,', 'lxd:', 'kvm:0', 'lxd:0/lxd/1', 'web/0', 'zone=', '../x', '
   expect(() => parsePlacement(text)).toThrow('is not a placement');
 });
 
-test('a placement that is accepted loses nothing of its text', () => {
-  fc.assert(
+test('a placement that is accepted loses nothing of its text', async () => {
+  await fc.assert(
     fc.property(soup('lxd', ':', '/', '0', '12', 'box', '-', 'zone', '=', '\n'), (text) => {
       let directive;
       try {

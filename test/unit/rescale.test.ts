@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { placementAt } from '../../src/api/placement.js';
 import { withMoreUnits, withoutUnits } from '../../src/cli/change/rescale.js';
@@ -22,8 +22,8 @@ const settled = fc
     layout: { replicas: units.length, placement, units: units.map((unit) => unit.machine) },
   }));
 
-test('remove-unit makes the operator remove the named units and no others, and add none', () => {
-  fc.assert(
+test('remove-unit makes the operator remove the named units and no others, and add none', async () => {
+  await fc.assert(
     fc.property(settled, fc.array(fc.boolean(), { minLength: 6 }), ({ units, layout }, named) => {
       const marked = units.map((unit) => ({ ...unit, dismissed: named[unit.number]! }));
       const leaving = marked.filter(({ dismissed }) => dismissed);
@@ -37,9 +37,9 @@ test('remove-unit makes the operator remove the named units and no others, and a
   );
 });
 
-test('add-unit --to makes the operator add units just there, and remove none', () => {
+test('add-unit --to makes the operator add units just there, and remove none', async () => {
   const to = fc.array(fc.constantFrom('x', 'y', 'a', 'lxd:a', 'lxd:'), { minLength: 1, maxLength: 3 });
-  fc.assert(
+  await fc.assert(
     fc.property(settled, to, fc.nat(2), ({ units, layout }, machines, more) => {
       const { replicas, placement } = withMoreUnits(layout, machines.length + more, machines.map(placementAt));
       const { remove, add } = planScale(units, replicas, placement);

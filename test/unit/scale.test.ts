@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { planScale } from '../../src/controllers/application/scale.js';
 
@@ -34,7 +34,7 @@ test('a corrected placement moves a unit that never ran, and no other', () => {
   expect(planScale(units, 2, [{ machine: 'a' }, { machine: 'b' }])).toEqual({ remove: [units[0]], add: ['a'] });
 });
 
-test('one plan reaches the wanted count, the next has nothing to do, and no unit that ran goes needlessly', () => {
+test('one plan reaches the wanted count, the next has nothing to do, and no unit that ran goes needlessly', async () => {
   const machine = fc.constantFrom('a', 'b', 'c', undefined);
   const units = fc.array(fc.record({ machine, ran: fc.boolean(), health: fc.nat(2) }), { maxLength: 8 });
   const property = fc.property(
@@ -51,5 +51,5 @@ test('one plan reaches the wanted count, the next has nothing to do, and no unit
       expect(after.filter(({ ran }) => ran)).toHaveLength(Math.min(replicas, before.filter(({ ran }) => ran).length));
     },
   );
-  fc.assert(property, { seed: 1, numRuns: 2000 });
+  await fc.assert(property, { seed: 1, numRuns: 2000 });
 });

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { AuthorizedKey } from '../../src/api/cloud.js';
 import { MAX_USER_DATA_BYTES, userData } from '../../src/controllers/instance/user-data.js';
@@ -28,10 +28,10 @@ test('the longest boot script and three RSA keys fit, and more is refused with w
   );
 });
 
-test('a boot script and keys reach the machine as the text that they are', () => {
+test('a boot script and keys reach the machine as the text that they are', async () => {
   const piece = fc.constantFrom('|END', '|', '\n', "'", '"', '$(exit 1)', '`', '\\', 'é', '}', ' ', '$&');
   const text = fc.array(piece, { size: 'medium' }).map((pieces) => pieces.join(''));
-  fc.assert(
+  await fc.assert(
     fc.property(text, (body) => {
       const [bootScript, key] = [`#!/bin/sh\n${body}\n`, `ssh-ed25519 AAAA ${body.replaceAll('\n', '')}.`];
       expect(call('script; keys', { bootScript, authorizedKeys: [key] })).toBe(`${bootScript}${key}\n`);
