@@ -138,7 +138,7 @@ function buildWorld(
     programs,
     clouds: new CloudAccess({ resources, links, credentials, providers, installation, clock, metrics, stop, wake }),
     releases: new Releases(resources, charms),
-    modelIds: new ModelIds(resources, clock),
+    modelIds: new ModelIds(resources),
     grantedSecrets: new SecretWatches(client, stop, (key) => wake('application', key)),
     leases: new Map(),
     rollouts: new Map(),

@@ -36,7 +36,10 @@ export function situationOf({ resources }: World, key: string): Situation {
   const cloudKey = cloudKeyOf(key, machine, record);
   const hostKey = hostKeyOf(cloudKey);
   const host = hostKey === undefined ? undefined : resources.machines.get(hostKey);
-  const isKept = standing === 'condemned' ? record?.keepInstance === true : isSet(machine, 'keepInstance');
+  const isKept =
+    standing === 'condemned'
+      ? record?.keepInstance === true || (isDeleting(machine) && isSet(machine, 'keepInstance'))
+      : isSet(machine, 'keepInstance');
   const owners = [machine, host, resources.applications.get(keyOf({ namespace, name: madeBy ?? '' }))];
   return {
     key,

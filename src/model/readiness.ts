@@ -83,9 +83,11 @@ function withDependencies(snapshot: Delta[], targets: Delta[]): Delta[] {
   const applications = new Set(targets.flatMap((each) => applicationOf(each) ?? []));
   const family = snapshot.filter((each) => applications.has(applicationOf(each) ?? ''));
   const charms = new Set(entitiesOf(family, 'application').map(({ charm }) => charm));
+  const machines = new Set(entitiesOf(family, 'unit').map(({ machine }) => machine));
+  const doomed = snapshot.filter((each) => each.kind === 'machine' && each.entity.deleting && machines.has(each.name));
   const isNeeded = (each: Delta): boolean =>
     each.kind === 'relation'
       ? each.entity.wantedEndpoints.some(({ application }) => applications.has(application))
       : each.kind === 'charm' && charms.has(each.name);
-  return [...new Set([...targets, ...family, ...snapshot.filter(isNeeded)])];
+  return [...new Set([...targets, ...family, ...doomed, ...snapshot.filter(isNeeded)])];
 }

@@ -63,6 +63,8 @@ export const Leadership = z.object({
   term: z.int(),
   /** As stored, less the bags unless the leader is on this machine. In its own term, the leader's copy is newer. */
   shared: SharedData,
+  /** After a restore, a reader may track a revision that `shared` lacks. New ones are no lower than this. */
+  leastRevision: z.int().optional(),
 });
 export type Leadership = z.infer<typeof Leadership>;
 

@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import type { Client } from '../kube/client.js';
 import { hasCode, ignoring, messageOf } from '../kube/errors.js';
-import { namespaceKind } from '../kube/objects.js';
+import { type KubeObject, namespaceKind } from '../kube/objects.js';
 import { ENTITY_KINDS, type EntityKind } from '../model/entities.js';
 import { sourceKinds } from '../model/entity-kinds.js';
 import { type Delta, ModelView } from '../model/view.js';
@@ -19,16 +19,16 @@ export async function readSnapshot(client: Client, namespace: string): Promise<D
     }
   };
   const steps = [...LONGEST_FIRST.map((kind) => () => read(kind)), () => requireModel(client, namespace)];
-  await pMap(steps, (step) => step(), { concurrency: LISTS_AT_ONCE }).catch((error: unknown) => {
+  await pMap(steps, (step): Promise<unknown> => step(), { concurrency: LISTS_AT_ONCE }).catch((error: unknown) => {
     throw withNextStep(error);
   });
   return view.snapshot();
 }
 
 /** A list in a namespace that does not exist succeeds, so a mistyped name would read as an empty model. */
-export async function requireModel(client: Client, name: string): Promise<void> {
+export async function requireModel(client: Client, name: string): Promise<KubeObject | undefined> {
   try {
-    await client.get(namespaceKind, { name }).catch(ignoring(403));
+    return await client.get(namespaceKind, { name }).catch(ignoring(403));
   } catch (cause) {
     if (!hasCode(cause, 404)) throw cause;
     throw new Error(`model "${name}" not found; see kubectl get namespaces`, { cause });

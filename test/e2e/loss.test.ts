@@ -154,3 +154,17 @@ test('an agent killed in mid-hook reports the hook as failed, and runs it again'
   await model.annotate('Unit', 'web-0', 'retry', '1');
   await model.ready('Application', 'web');
 });
+
+test('a paused unit whose instance is gone is replaced only once it is resumed', async () => {
+  const model = await startModel();
+  await model.apply(model.charm(), application('web'));
+  await model.ready('Application', 'web');
+  await model.annotate('Unit', 'web-0', 'paused');
+  await model.until('Unit', 'web-0', 'Paused');
+  await model.host.remove(model.instances()[0]!);
+  await model.skipUntil(() => expect(model.machineOf('web-0').status.instance.state).toBe('Gone'));
+  await model.quiet();
+  expect([model.names('Unit'), model.get('Unit', 'web-0').metadata.deletionTimestamp]).toEqual([['web-0'], undefined]);
+  await model.annotate('Unit', 'web-0', 'paused', null);
+  await model.ready('Unit', 'web-1');
+});

@@ -53,6 +53,7 @@ test.each([false, true])(
     const { model, leader, follower } = await deployPair();
     const saved = await savedAtRest(model);
     await moveLead(model);
+    if (isLate) await moveLead(model).then(() => exec(model, leader, 'leader-set password=lost'));
     await exec(model, leader, 'relation-set -r $(relation-ids ring) role=replica');
     const finish = await restore(model, saved, isLate ? `billet-unit-${leader.replace('/', '-')}` : '');
     await exec(model, leader, 'goal-state');
@@ -66,6 +67,22 @@ test.each([false, true])(
     expect(await exec(model, follower, 'leader-get password')).toBe('first');
   },
 );
+
+test('what a leader wrote in a term that the backup lacks counts for nothing in any later one', async () => {
+  const { model, leader, follower } = await deployPair();
+  const saved = await savedAtRest(model);
+  await moveLead(model);
+  await exec(model, follower, 'leader-set password=second; leader-set password=second-again');
+  const finish = await restore(model, saved, `billet-unit-${leader.replace('/', '-')}`);
+  await exec(model, follower, 'goal-state');
+  await model.quiet();
+  await finish();
+  await model.ready('Application', 'pg');
+  await eventually(() => exec(model, leader, 'leader-set password=third'));
+  await model.quiet();
+  await moveLead(model);
+  expect(await exec(model, follower, 'leader-get password')).toBe('third');
+});
 
 test('a leader whose instance has gone is replaced only once its record is back', async () => {
   const { model, leader, follower } = await deployPair();
@@ -127,10 +144,12 @@ test("a reader hears of an application secret's next revision, though it tracks 
   await exec(model, follower, `secret-set ${uri} password=second`);
   await untilRead('second');
 
-  await restore(model, saved);
-  for (const name of ['pg', 'web']) await model.ready('Application', name);
+  const reader = model.host.label(instanceOf(model, 'web/0'))!;
+  await restore(model, saved, '', () => model.host.stop(reader));
+  await model.ready('Application', 'pg');
   await model.quiet();
   await exec(model, leader, `secret-set ${uri} password=third`);
+  await model.host.restart(reader);
   await untilRead('third');
 });
 

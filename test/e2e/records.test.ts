@@ -107,4 +107,22 @@ test('an Application whose record cannot be read says so, and loses nothing unti
   await model.annotate('Application', 'web', 'retry', '1');
   await model.ready('Application', 'web');
   expect(model.names('Unit')).toEqual(['web-0']);
+  // Its unit may know of ids that only the lost record had.
+  await model.apply(model.charm({}, { 'metadata.yaml': 'name: test\npeers: {ring: ring}' }));
+  await eventually(() => expect(model.get('Application', 'web').status.peers[0].id).toBeGreaterThan(1e8));
+});
+
+test('keep-instance holds for a Machine that vanishes while no operator runs', async () => {
+  const model = await startModel();
+  await model.apply(machine('box'));
+  await model.annotate('Machine', 'box', 'keep-instance');
+  await model.ready('Machine', 'box');
+  await model.quiet();
+  const instances = model.instances();
+  await model.stopOperator();
+  await erase(model, await backUp(model, 'bmachine'));
+  await model.startOperator();
+  await model.delete('Namespace', model.namespace);
+  await model.gone('Cloud', 'default');
+  expect(model.instances()).toEqual(instances);
 });

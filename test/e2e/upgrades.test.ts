@@ -125,6 +125,12 @@ test('a charm that does not fit a formed relation is held back, until it is put 
     await model.ready('Application', 'web');
   }
 
+  await upgradeTo('name: test\nrequires: {db: syslog, logs: syslog}');
+  await stalledBy('db');
+  await model.apply(relation('early', 'web:db', 'pg:logs'));
+  expect((await model.unready('Relation', 'early', 'CharmBreaksRelation')).status.id).toBeUndefined();
+  await model.delete('Relation', 'early');
+
   await upgradeTo('name: test');
   await stalledBy('db');
   expect((await model.billet(['why', 'web'])).stdout).toContain('delete brel/db\n');

@@ -108,6 +108,15 @@ it('streams a name that was reused during a 410 as a remove, then a change', asy
   expect(removed.map(({ name }) => name).sort()).toEqual(['box', 'other']);
 });
 
+it('fails a wait whose model is deleted, though nothing is then left that is not Ready', async () => {
+  const model = await startModel({ cloud: false });
+  await model.apply(machine('box'));
+  const waiter = billetInBackground(model, ['wait']);
+  await eventually(() => expect(waiter.stderr.join()).toContain('Cloud "default" not found'));
+  await model.delete('Namespace', model.namespace);
+  expect([await waiter.exited, waiter.stderr.at(-1)]).toEqual([1, expect.stringContaining(`"${model.namespace}"`)]);
+});
+
 it('gives nothing to a caller without rights, and ends quietly when its reader leaves', async () => {
   const model = await startModel({ memory: { agents: false } });
   const kubeconfig = await stranger(model);

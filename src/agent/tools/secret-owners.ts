@@ -159,14 +159,13 @@ async function managed(context: ToolContext, uri = ''): Promise<LocalSecret> {
 }
 
 /** A hook makes at most one revision, and none if the content ends as it was `committed`. */
-function revised(state: UnitState, { id, secret }: LocalSecret, content: Bag): OwnedSecret {
+function revised(state: UnitState, { id, owner, secret }: LocalSecret, content: Bag): OwnedSecret {
   const committed = localSecret(state, id);
   if (!committed) return { ...secret, content };
   const last = latestRevision(committed);
   const older = secret.revisions.filter((each) => each.revision <= last);
   const isUnchanged = isDeepStrictEqual(content, committed.content) && older.at(-1)?.revision === last;
-  // After a restore, a reader may track a revision that the backup lacks.
-  const revision = Math.max(last, ...(lookUp(state.revisionsInUse, id) ?? [])) + 1;
+  const revision = Math.max(last + 1, owner === 'application' ? (state.leadership?.leastRevision ?? 0) : 0);
   const newest = secret.revisions.find((each) => each.revision > last) ?? { revision };
   return { ...secret, content, revisions: isUnchanged ? older : [...older, newest] };
 }

@@ -116,7 +116,11 @@ export function adviceFor(chain: Subject[], pausers: Subject[] = []): Advice[] {
       return [create('Charm')];
     case 'MachineNotFound':
     case 'MachineDeleting':
-      return [create('Machine'), ...force];
+      return [
+        create('Machine'),
+        ...(root.kind === 'Application' ? [edit('or take it out of spec.placement')] : []),
+        ...force,
+      ];
     case 'ApplicationNotFound':
       return [create('Application'), remove(`or remove the ${root.kind.toLowerCase()}`)];
     case 'SecretNotFound':

@@ -1,7 +1,9 @@
 import { pause, systemClock } from '../../kube/clock.js';
+import { isDeleting } from '../../kube/objects.js';
 import { findNamed, isDeclared, type Obstacle, type Progress, progressOf } from '../../model/readiness.js';
 import type { Delta } from '../../model/view.js';
 import { Mirror } from '../../watch/mirror.js';
+import { requireModel } from '../../watch/read-model.js';
 import { watchInBatches } from '../../watch/watch-model.js';
 import { type ModelFlags, openModel } from '../cluster/open-model.js';
 import { parseTimeout } from '../duration.js';
@@ -20,7 +22,7 @@ export interface WaitFlags extends ModelFlags {
 
 export async function wait(names: string[], flags: WaitFlags): Promise<void> {
   const timeoutMs = parseTimeout(flags.timeout);
-  const { connection, namespace } = await openModel(flags);
+  const { client, connection, namespace } = await openModel(flags);
   const giveUp = new AbortController();
   const { signal } = giveUp;
   const fail = (message: string): void => giveUp.abort(new Error(printable(message)));
@@ -34,7 +36,11 @@ export async function wait(names: string[], flags: WaitFlags): Promise<void> {
       mirror.apply(events);
       warn(mirror.stale && `warning: ${mirror.stale.message}`);
       const progress = mirror.stale?.source === 'api-server' ? undefined : judge(mirror.snapshot(), names, namespace);
-      if (progress?.obstacles.length === 0) return say(describe(progress));
+      if (progress?.obstacles.length === 0) {
+        // With all its objects gone, nothing is left that is not Ready.
+        if (isDeleting(await requireModel(client, namespace))) throw new Error(`model "${namespace}" is being deleted`);
+        return say(describe(progress));
+      }
       standing = [progress && describe(progress), mirror.stale?.message].filter(Boolean).join('; ');
       say(progress && describe(progress));
 

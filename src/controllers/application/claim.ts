@@ -1,6 +1,6 @@
 import type { Application } from '../../api/application.js';
 import { annotations } from '../../api/names.js';
-import { numberOf, type Unit } from '../../api/unit.js';
+import { numberOf, ranOn, type Unit } from '../../api/unit.js';
 import type { Verdict } from '../../kube/conditions.js';
 import { isDeleting, keyOf } from '../../kube/objects.js';
 import { EMPTY_SHARED } from '../../protocol/data.js';
@@ -15,9 +15,14 @@ import { recordObstacle } from './restore.js';
 
 /** With an Application's 50 characters and a unit's number, this keeps a made Machine's name within 63. */
 const INCARNATION_LENGTH = 5;
+/** Keeps a number from the clock within the nine digits of a relation's id. */
+const NUMBER_MS = 10_000;
 
 /** Secures the finalizer, then the record. Returns what it waits for, if it is being restored. */
-export async function claimApplication({ resources }: World, application: Application): Promise<Verdict | undefined> {
+export async function claimApplication(
+  { resources, clock }: World,
+  application: Application,
+): Promise<Verdict | undefined> {
   const { applicationRecords: records, unitsOfApplication } = resources;
   const { namespace, uid } = application.metadata;
   const key = keyOf(application.metadata);
@@ -48,8 +53,9 @@ export async function claimApplication({ resources }: World, application: Applic
     const leaderHasWritten = (stored && hasLeadersCommit(resources, stored)) || undefined;
     const handledRetry = retry ?? stored?.handledRetry;
     const unitsWithSecrets = numbersOf(units.filter((unit) => usesSecrets(commitOf(resources, unit))));
-    const restored = stored && stored.ownerUid !== uid ? true : stored?.restored;
-    const known = { unitsWithSecrets, relations, leaderHasWritten, restored };
+    const isRestored = stored ? stored.ownerUid !== uid : units.some(ranOn);
+    const leastNumber = isRestored ? Math.floor(clock.now().getTime() / NUMBER_MS) : stored?.leastNumber;
+    const known = { unitsWithSecrets, relations, leaderHasWritten, leastNumber };
     return withUnits({ ...current, ...known, ownerUid: uid, handledRetry }, units);
   });
   await records.hold(key);

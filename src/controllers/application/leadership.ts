@@ -141,7 +141,7 @@ async function endTerm(
       shared: sharedOf(resources, key) ?? record.shared,
       leaderHasWritten: undefined,
       leader: successor && unitId(successor),
-      term: record.term + 1,
+      term: Math.max(record.term + 1, record.leastNumber ?? 0),
     };
   });
   const application = resources.applications.get(key);

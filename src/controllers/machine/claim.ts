@@ -1,5 +1,5 @@
 import type { Machine } from '../../api/machine.js';
-import { annotations, FINALIZER, labels } from '../../api/names.js';
+import { annotations, FINALIZER, isSet, labels } from '../../api/names.js';
 import { ranOn } from '../../api/unit.js';
 import type { Verdict } from '../../kube/conditions.js';
 import { isDeleting } from '../../kube/objects.js';
@@ -22,6 +22,9 @@ export async function claimMachine(world: World, key: string): Promise<void> {
   }));
   const situation = situationOf(world, key);
   const { machine, namespace, standing } = situation;
+  const keepInstance = isSet(machine, 'keepInstance') || undefined;
+  if (standing === 'owned' && situation.record?.keepInstance !== keepInstance)
+    await records.update(key, (record) => ({ ...record, keepInstance }));
   if (!machine || situation.leaving || world.resources.model(namespace).closing) {
     return void world.unusedIds.delete(key);
   }

@@ -33,25 +33,27 @@ export async function cascadeToUnits(world: World, key: string): Promise<void> {
     isLeaving ||
     isDeleting(principalUnit(world, unit)) ||
     vanished.has(unit.spec?.principalRef?.name) ||
-    (isOver(unit) && isAccountedFor(world, unit) && !isUnitPaused(world, situation, unit));
+    (isOver(unit) && isReplaceable(world, situation, unit));
   await inParallel(resources.unitsOnMachine.get(key).filter(isDoomed), (unit) => resources.units.delete(unit));
 }
 
 /** In a restore, a unit that went before its Application's records were back would take its leader data with it. */
-function isAccountedFor({ resources }: World, unit: Unit): boolean {
+function isReplaceable(world: World, situation: Situation, unit: Unit): boolean {
+  const { applicationRecords, applications } = world.resources;
   const key = applicationKeyOf(unit);
-  return resources.applicationRecords.standing(key, resources.applications.get(key)) === 'owned';
+  return applicationRecords.standing(key, applications.get(key)) === 'owned' && !isUnitPaused(world, situation, unit);
 }
 
 /** Only once its status says so, so that watchers learn why it goes. */
-async function replaceIfGone(world: World, { key, machine, record }: Situation): Promise<void> {
+async function replaceIfGone(world: World, situation: Situation): Promise<void> {
+  const { key, machine, record } = situation;
   const { resources } = world;
   const isGone = record?.gone !== undefined && machine?.status.instance?.state === 'Gone';
   if (!isGone || !isMade(machine) || isDeleting(machine)) return;
   // Deleting a host deletes its containers, and nobody has asked for the end of a declared one.
   const mustStay = holdsDeclaredContainer(world, key);
   const replaced = mustStay ? unitsMadeFor(world, machine) : resources.unitsOnMachine.get(key);
-  if (!replaced.every((unit) => isDeleting(unit) || isAccountedFor(world, unit))) return;
+  if (!replaced.every((unit) => isDeleting(unit) || isReplaceable(world, situation, unit))) return;
   if (mustStay) await inParallel(replaced, (unit) => resources.units.delete(unit));
   else await resources.machines.delete(machine);
   for (const unit of replaced) {

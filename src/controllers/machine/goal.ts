@@ -84,12 +84,12 @@ function unitGoal(
 function leadershipOf({ resources }: World, key: string, units: Unit[]): Leadership | undefined {
   const [record, shared] = [resources.applicationRecords.get(key), sharedOf(resources, key)];
   if (!record || !shared) return undefined;
-  const { leader, term } = record;
+  const { leader, term, leastNumber: leastRevision } = record;
   if (!units.some((unit) => unitId(unit) === leader)) return { leader, term, shared: toldToFollowers(shared) };
   // No tool can clear the bag of a relation that has ended, and it would count against the leader's limit.
   const live = relationsOf(resources, key)?.map(({ id }) => String(id));
   const bags = Object.entries(shared.bags).filter(([id]) => live?.includes(id) ?? true);
-  return { leader, term, shared: { ...shared, bags: Object.fromEntries(bags) } };
+  return { leader, term, shared: { ...shared, bags: Object.fromEntries(bags) }, leastRevision };
 }
 
 /** In the order in which they came. */

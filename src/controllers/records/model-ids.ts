@@ -1,12 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import type { Clock } from '../../kube/clock.js';
 import { keyOf } from '../../kube/objects.js';
 import type { Resources } from '../resources.js';
 import type { Records } from './records.js';
 import type { MachineRecord, ModelRecord } from './schemas.js';
-
-/** Keeps such an id within nine digits. */
-const CLOCK_ID_MS = 10_000;
 
 export type MachineIdentity = Pick<MachineRecord, 'machineId' | 'modelUuid'>;
 
@@ -25,10 +21,7 @@ export class ModelIds {
 
   readonly #models: Records<ModelRecord>;
 
-  constructor(
-    private readonly resources: Resources,
-    private readonly clock: Clock,
-  ) {
+  constructor(private readonly resources: Resources) {
     this.#models = resources.modelRecords;
   }
 
@@ -39,18 +32,13 @@ export class ModelIds {
     return { machineId: String(id + offset), modelUuid };
   }
 
-  /**
-   * After a restore, the units of `applications` may still have bags and grants under ids that were given out since the
-   * backup. The next relation with such an id would be shown them, so their ids go on from the clock.
-   */
   async nextRelationId(namespace: string, applications: string[]): Promise<number> {
     const { applicationRecords } = this.resources;
-    const isRestored = applications.some((name) => applicationRecords.get(keyOf({ namespace, name }))?.restored);
-    const least = isRestored ? Math.floor(this.clock.now().getTime() / CLOCK_ID_MS) : 0;
+    const floors = applications.map((name) => applicationRecords.get(keyOf({ namespace, name }))?.leastNumber ?? 0);
     let id = 0;
     await this.#models.write(recordKey(namespace), (stored) => {
       const record = stored ?? this.#rebuild(namespace);
-      id = Math.max(record.nextRelationId, least);
+      id = Math.max(record.nextRelationId, ...floors);
       return { ...record, nextRelationId: id + 1 };
     });
     return id;

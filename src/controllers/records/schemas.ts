@@ -37,8 +37,11 @@ export const ApplicationRecord = z.object({
   shared: SharedData,
   /** The leader's own record has newer data than `shared`, so a restore must wait for it. */
   leaderHasWritten: z.literal(true).optional(),
-  /** It has been through a restore, so its units may know of more than the records do. */
-  restored: z.literal(true).optional(),
+  /**
+   * Set by a restore, from the clock. Its units may know of relation ids, terms and secret revisions that the records
+   * lack, so new ones are no lower than this.
+   */
+  leastNumber: z.int().optional(),
   /** By Secret in `secretRefs`: a fingerprint of its content, and the revision that charms know that by. */
   userSecrets: z.record(z.string(), z.object({ content: z.string(), revision: z.int() })),
 });
@@ -150,7 +153,7 @@ export const MachineRecord = z.object({
   gone: z.string().optional(),
   /** Tombstones: the ids of forced units that the agent has yet to drop. */
   dropped: z.array(z.string()),
-  /** Carries `keep-instance` past a Machine that vanished before its teardown. */
+  /** Carries `keep-instance` past a Machine that vanishes before its teardown. */
   keepInstance: z.boolean().optional(),
 });
 export type MachineRecord = z.infer<typeof MachineRecord>;

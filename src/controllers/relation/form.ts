@@ -57,7 +57,9 @@ function sideOf(
   if (resources.isApplicationLeaving(key))
     return waiting('ApplicationNotFound', `Application "${end.application}" is being deleted`);
   const { content, problem } = releases.of(application);
-  if (content && resources.applicationRecords.standing(key, application) === 'owned')
+  // Its units keep a charm with other endpoints than these.
+  const isHeldBack = problem?.reason === 'CharmBreaksRelation';
+  if (content && !isHeldBack && resources.applicationRecords.standing(key, application) === 'owned')
     return { ...end, metadata: content.metadata };
   return via(`Application ${end.application}`, problem ?? waiting('Scaling', 'being set up'));
 }

@@ -58,13 +58,13 @@ export async function storeCommit(world: World, unit: Unit, commit: Commit): Pro
     commits.set(uid, { waived: commit.sequence });
     return world.wake('machine', machineKeyOf(unit));
   }
-  if (!resources.unitRecords.secret(key) && !commit.shared && mayHaveLed(resources, unit))
-    throw new Error("the unit's record may have leader data, and has yet to be restored");
+  if (!isDeleting(unit) && mayDisplaceLeaderData(resources, unit, commit))
+    throw new Error("the records that hold its application's leader data have yet to be restored");
   try {
     await resources.unitRecords.write(key, (stored) => {
       const current = resources.units.get(key);
       const isNew = current?.metadata.uid === uid && isHeld(current) && commit.sequence > storedSequenceOf(world, unit);
-      const shared = commit.shared ?? stillShared(resources, unit, commitIn(stored, unitId(unit)));
+      const shared = sharedToKeep(resources, unit, commit, commitIn(stored, unitId(unit)));
       return isNew ? { format: 1, namespace, unitId: unitId(unit), commit: { ...commit, shared } } : undefined;
     });
     commits.delete(uid);
@@ -75,13 +75,16 @@ export async function storeCommit(world: World, unit: Unit, commit: Commit): Pro
   }
 }
 
-function mayHaveLed(resources: Resources, unit: Unit): boolean {
+/** In a restore, a record that this commit made would keep out the saved one. */
+function mayDisplaceLeaderData(resources: Resources, unit: Unit, { shared }: Commit): boolean {
   const record = resources.applicationRecords.get(applicationKeyOf(unit));
-  return !record || (record.leader === unitId(unit) && record.leaderHasWritten === true);
+  if (!record) return true;
+  const isAwaited = record.leader === unitId(unit) && record.leaderHasWritten === true;
+  return isAwaited && shared?.term !== record.term && !resources.unitRecords.secret(keyOf(unit.metadata));
 }
 
-/** A restore can bring back a term that the agent has seen end. It has dropped what it wrote then, so this is the only copy. */
-function stillShared(resources: Resources, unit: Unit, stored: Commit | undefined): Commit['shared'] {
-  const term = resources.applicationRecords.get(applicationKeyOf(unit))?.term;
-  return term === undefined || term === stored?.shared?.term ? stored?.shared : undefined;
+/** A restore can bring back a term that the agent has seen end. What is stored for that term is then the only copy. */
+function sharedToKeep(resources: Resources, unit: Unit, given: Commit, stored: Commit | undefined): Commit['shared'] {
+  const term = resources.applicationRecords.get(applicationKeyOf(unit))?.term ?? stored?.shared?.term;
+  return [given.shared, stored?.shared].find((each) => each?.term === term) ?? given.shared;
 }
