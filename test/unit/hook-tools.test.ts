@@ -94,6 +94,7 @@ class TestUnit {
     };
     return {
       context,
+      call,
       text,
       json: async (line: string) => JSON.parse(await text(`${line} --format=json`)),
       refuses: async (line: string, code: number, words: string, input?: string) =>
@@ -332,6 +333,38 @@ test('a reader keeps the revision that it tracks until it refreshes or loses acc
   [unit.reply, unit.state.secretRevisions] = [{ refused: 'permission denied' }, {}];
   await refuses('secret-get db', 1, 'permission denied');
 });
+
+test('values that overlap are each hidden whole', async () => {
+  const { context, text } = new TestUnit().hook();
+  await text('secret-add username=admin one=abcdef two=defghi three=xoxox');
+  await text('relation-set -r 7 uri=postgres://admin:hunter2@db');
+  expect(context.redactor.forStatus('no postgres://admin:hunter2@db for admin')).toBe('no [redacted] for [redacted]');
+  expect(context.redactor.forLog('abcdefghi, xoxoxoxoxox.')).toBe('[redacted], [redacted].');
+});
+
+test.each([
+  'secret-set',
+  'secret-add --expire',
+  'secret-add --rotate',
+  'secret-add --owner',
+  'secret-add --file',
+  'relation-set -r',
+])('a setting that slips into the place of an empty variable is not quoted by %s', async (start) => {
+  const { context, call } = new TestUnit().hook();
+  const { stderr } = await call(`${start} password=hunter2//x`);
+  expect(stderr).toContain('password=[redacted]');
+  expect(stderr).not.toContain('hunter2');
+  expect(context.redactor.forStatus(`+ ${start} password=hunter2//x`)).not.toContain('hunter2');
+});
+
+test.each(['password: *hunter2', 'password: |hunter2'])(
+  'the error for the file "%s" quotes none of it',
+  async (file) => {
+    const { stderr } = await new TestUnit().hook().call('secret-add --file -', file);
+    expect(stderr).toContain('not valid YAML');
+    expect(stderr).not.toContain('hunter2');
+  },
+);
 
 test('any arguments to any tool give an answer or a plain error, and leave a state that can be saved', async () => {
   const words = [

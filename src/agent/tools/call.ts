@@ -1,6 +1,7 @@
 import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { lookUp } from '../dictionaries.js';
+import { REDACTED } from '../unit/redactor.js';
 import { type Flags, parseArguments, UsageError } from './arguments.js';
 import type { ToolContext } from './context.js';
 import { formatOutput } from './format.js';
@@ -48,8 +49,20 @@ export async function callTool(call: ToolCall, context: ToolContext): Promise<To
     if (file !== undefined) writeFileSync(resolve(folder, file), printed);
     return { code: 0, stdout: file === undefined ? printed : '', stderr: '' };
   } catch (error) {
-    return failure(error);
+    const result = failure(error);
+    return { ...result, stderr: withoutSettings(result.stderr, call, context) };
   }
+}
+
+/** After an empty variable, `password=…` is taken for an id or a flag's value, and any error might quote it. */
+function withoutSettings(message: string, { args, folder }: ToolCall, { redactor }: ToolContext): string {
+  const settings = args.filter((word) => /^[^-=][^=]*=./s.test(word)).sort((a, b) => b.length - a.length);
+  // The charm's own trace of the failed command quotes it too.
+  for (const setting of settings) redactor.addSecret({ setting });
+  return settings.reduce((rest, word) => {
+    const hidden = (): string => word.slice(0, word.indexOf('=') + 1) + REDACTED;
+    return rest.replaceAll(resolve(folder, word), hidden).replaceAll(word, hidden);
+  }, message);
 }
 
 export function failure(error: unknown): ToolResult {

@@ -1,4 +1,4 @@
-import { parse } from 'yaml';
+import { parse, YAMLParseError } from 'yaml';
 import { z } from 'zod';
 import { checkSyntaxSize } from '../../charm/yaml-limits.js';
 import type { Bag } from '../../protocol/data.js';
@@ -54,9 +54,14 @@ function parseYaml(text: string): unknown {
     checkSyntaxSize(text);
     return parse(text, { schema: 'failsafe', customTags: ['null'], uniqueKeys: false, logLevel: 'error' });
   } catch (cause) {
-    const [summary = ''] = (cause as Error).message.split('\n');
-    throw new Error(`the file is not valid YAML: ${summary.replace(/:$/, '')}`, { cause });
+    throw new Error(`the file is not valid YAML: ${faultIn(cause as Error)}`, { cause });
   }
+}
+
+/** The parser's own messages may quote a password. */
+function faultIn(error: Error): string {
+  if (error instanceof YAMLParseError) return `${error.code} at line ${error.linePos?.[0].line}`;
+  return error instanceof ReferenceError ? 'it has a bad alias; quote a value that begins with *' : error.message;
 }
 
 /** An empty value deletes its key. */
