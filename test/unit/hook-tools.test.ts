@@ -1,7 +1,7 @@
-import { writeFileSync } from 'node:fs';
+import { closeSync, openSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
 import { Board } from '../../src/agent/board.js';
 import { latestCommit, withWrites } from '../../src/agent/choice/commits.js';
@@ -11,6 +11,7 @@ import { runOf, succeeded } from '../../src/agent/choice/transitions.js';
 import { ActionRun } from '../../src/agent/jobs/action-run.js';
 import { Lease } from '../../src/agent/unit/lease.js';
 import type { Operator } from '../../src/agent/link.js';
+import { makeFifos } from '../../src/agent/process/fifo.js';
 import { callTool } from '../../src/agent/tools/call.js';
 import { type Occasion, type Services, ToolContext } from '../../src/agent/tools/context.js';
 import { tools } from '../../src/agent/tools/table.js';
@@ -332,6 +333,25 @@ test('a reader keeps the revision that it tracks until it refreshes or loses acc
   await refuses('secret-add key=x', 1, 'not the leader');
   [unit.reply, unit.state.secretRevisions] = [{ refused: 'permission denied' }, {}];
   await refuses('secret-get db', 1, 'permission denied');
+});
+
+test("a tool writes only to a regular file, and never to one of the agent's descriptors", async () => {
+  const folder = scratchFolder();
+  const { text, refuses } = new TestUnit().hook();
+  const [log, fifo, link] = [join(folder, 'log'), join(folder, 'fifo'), join(folder, 'link')];
+  await makeFifos([fifo]);
+  // With a reader, a write that should have been refused does not hang the test.
+  const [own, reader] = [openSync(log, 'w'), openSync(fifo, 'r+')];
+  onTestFinished(() => [own, reader].forEach((each) => closeSync(each)));
+  symlinkSync(`/proc/self/fd/${own}`, link);
+  for (const path of [fifo, link, `/dev/fd/${own}`]) {
+    await refuses(`secret-add key=one -o ${path}`, 1, 'no regular file');
+    await refuses(`state-set --file ${path}`, 1, 'no regular file');
+  }
+  expect([await text('secret-ids'), readFileSync(log, 'utf8')]).toEqual(['', '']);
+  expect(await text('is-leader -o /dev/stdout')).toBe('True');
+  for (const path of ['/dev/null', log, join(folder, 'new')]) expect(await text(`is-leader -o ${path}`)).toBe('');
+  expect(readFileSync(log, 'utf8')).toBe('True\n');
 });
 
 test('values that overlap are each hidden whole', async () => {

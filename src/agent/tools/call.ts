@@ -1,5 +1,5 @@
-import { readFileSync, statSync, writeFileSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { lstatSync, readFileSync, readlinkSync, realpathSync, statSync, writeFileSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
 import { lookUp } from '../dictionaries.js';
 import { REDACTED } from '../unit/redactor.js';
 import { type Flags, parseArguments, UsageError } from './arguments.js';
@@ -41,12 +41,12 @@ export async function callTool(call: ToolCall, context: ToolContext): Promise<To
     const count = args.positionals.length;
     if (count < least || count > most)
       throw new UsageError(`too ${count < least ? 'few' : 'many'} arguments. ${usage}`);
+    const file = outputFile(args.text('output'), folder);
     const value = await tool.run(args, context, (path) => readNamed(path, call));
     const format = args.text('format') ?? 'smart';
     const text = value === undefined ? '' : formatOutput(value, format);
     const printed = tool.bare && format === 'smart' ? text.slice(0, -1) : text;
-    const file = args.text('output');
-    if (file !== undefined) writeFileSync(resolve(folder, file), printed);
+    if (file !== undefined) writeFileSync(file, printed);
     return { code: 0, stdout: file === undefined ? printed : '', stderr: '' };
   } catch (error) {
     const result = failure(error);
@@ -74,10 +74,26 @@ async function readNamed(path: string, call: ToolCall): Promise<Buffer> {
   return path === '-' || path === '/dev/stdin' ? call.readInput() : readInputFile(resolve(call.folder, path));
 }
 
-/** It refuses a pipe or a device, on which the agent could wait for ever. */
 export function readInputFile(path: string): Buffer {
   const stats = statSync(path, { throwIfNoEntry: false });
-  if (!stats?.isFile()) throw new Error(`${path} is missing or is no regular file; use - for standard input`);
+  if (!stats || !isRegular(path)) throw new Error(`${path} is missing or is no regular file; use - for standard input`);
   if (stats.size > MAX_INPUT_BYTES) throw new Error('the limit for the input of a hook tool is 16 MiB');
   return readFileSync(path);
+}
+
+/** Nothing, for the caller's standard output. */
+function outputFile(given: string | undefined, folder: string): string | undefined {
+  if (given === undefined || given === '-' || given === '/dev/stdout') return undefined;
+  const path = resolve(folder, given);
+  if (path === '/dev/null' || isRegular(path)) return path;
+  throw new Error(`${path} is no regular file; leave out -o, and redirect standard output`);
+}
+
+/** Or would be, once made. On a pipe or a device the agent could wait for ever, and /dev/fd holds its own files. */
+function isRegular(path: string): boolean {
+  if (statSync(path, { throwIfNoEntry: false })?.isFile() === false) return false;
+  const folder = realpathSync(dirname(path));
+  if (folder.startsWith(`/proc/${process.pid}/`)) return false;
+  const isLink = lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink();
+  return !isLink || isRegular(resolve(folder, readlinkSync(path)));
 }
