@@ -316,6 +316,25 @@ test("a hook may remove a secret's only revision and then the secret, and a late
   await unit.hook().refuses(`secret-remove ${uri}`, 1, 'not found');
 });
 
+test('a secret hook looks at each revision only a few times', async () => {
+  const unit = new TestUnit();
+  const { text, commit } = unit.hook();
+  const id = (await text('secret-add --owner unit key=one')).slice(-20);
+  commit();
+  let looks = 0;
+  const numbers = Array.from({ length: 1000 }, (_, index) => index + 1);
+  unit.state.kept.own.secrets[id]!.revisions = numbers.map((number) => ({
+    get revision() {
+      looks++;
+      return number;
+    },
+  }));
+  unit.state.revisionsInUse = { [id]: [] };
+  unit.state.secretNotices = Object.fromEntries(numbers.slice(1).map((number) => [`secret-remove ${id} ${number}`, 0]));
+  expect(unit.runHooks()).toEqual([{ kind: 'secret-remove', secret: id, revision: 1 }]);
+  expect(looks).toBeLessThan(20 * numbers.length);
+});
+
 test('a reader keeps the revision that it tracks until it refreshes or loses access', async () => {
   const unit = new TestUnit('other');
   unit.reply = { id: 'db', revision: 1, content: { key: 'hunter2\nsecond "line"' } };

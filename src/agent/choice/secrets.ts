@@ -48,9 +48,9 @@ function removals(state: UnitState, id: string, secret: OwnedSecret, world: Surr
   const inUse = lookUp(state.revisionsInUse, id);
   // Until the new revision is stored, a reader may still take up the one before.
   if (!inUse || world.storedSequence < state.sequence) return [];
-  const needed = [...inUse, latestRevision(secret), lookUp(state.kept.held, id)?.revision];
+  const needed = new Set([...inUse, latestRevision(secret), lookUp(state.kept.held, id)?.revision]);
   return secret.revisions.flatMap(({ revision }) =>
-    needed.includes(revision) ? [] : [{ kind: 'secret-remove', secret: id, revision }],
+    needed.has(revision) ? [] : [{ kind: 'secret-remove', secret: id, revision }],
   );
 }
 
@@ -72,10 +72,13 @@ function noticeOf({ kind, secret, revision }: SecretEvent): string {
 /** Records that a secret hook is done. */
 export function toldOfSecret(state: UnitState, event: SecretEvent, now: number): UnitState {
   if (event.kind === 'secret-rotate') return rotated(state, event, now);
+  const revisions = new Map<string, Set<number>>();
+  const revisionsOf = (id: string): Set<number> =>
+    new Set(localSecret(state, id)?.revisions.map((each) => each.revision));
   const notices = Object.entries({ ...state.secretNotices, [noticeOf(event)]: now }).filter(([notice]) => {
     const [kind, id = '', revision] = notice.split(' ');
     if (kind === 'secret-changed') return id in state.kept.held && Number(revision) >= knownRevision(state, id);
-    return localSecret(state, id)?.revisions.some((each) => each.revision === Number(revision));
+    return revisions.getOrInsertComputed(id, revisionsOf).has(Number(revision));
   });
   return { ...state, secretNotices: Object.fromEntries(notices) };
 }
