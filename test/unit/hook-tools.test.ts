@@ -125,6 +125,12 @@ test('relation-set merges files and arguments, keeps scalars as written, and is 
   expect(commit().own.bags[7]).toEqual(bag);
 });
 
+test('numbers in a JSON file stay as written', async () => {
+  const { text, json } = new TestUnit().hook();
+  await text('state-set --file -', '{"a": 1.10, "b": 12345678901234567890, "c": 1e999, "d": true}');
+  expect(await json('state-get')).toEqual({ a: '1.10', b: '12345678901234567890', c: '1e999', d: 'true' });
+});
+
 test('relation tools follow the hooks delivered, and fail as charm libraries expect', async () => {
   const unit = new TestUnit('other');
   expect(await unit.hook(inDb('relation-joined', 'pg/1')).json('relation-list')).toEqual(['pg/0', 'pg/1']);

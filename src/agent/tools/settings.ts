@@ -7,7 +7,7 @@ import { type Arguments, UsageError } from './arguments.js';
 import type { Output } from './format.js';
 import type { ReadFile } from './tool.js';
 
-const SettingsFile = z.record(z.string(), z.union([z.string(), z.number(), z.boolean(), z.null()])).nullish();
+const SettingsFile = z.record(z.string(), z.union([z.string(), z.boolean(), z.null()])).nullish();
 
 export function parsePairs(words: string[]): [string, string][] {
   return words.map((word, index) => {
@@ -42,10 +42,14 @@ function checkKey(key: string): void {
 function parseDocument(text: string): unknown {
   try {
     // Much quicker, and it is what current charms send.
-    return JSON.parse(text);
+    return JSON.parse(text, numberAsWritten);
   } catch {
     return parseYaml(text);
   }
+}
+
+function numberAsWritten(_: string, value: unknown, context?: { source?: string }): unknown {
+  return typeof value === 'number' ? context?.source : value;
 }
 
 /** Every scalar but null stays as it was written, so `010` and `yes` are kept. */
