@@ -2,8 +2,7 @@ import { execFile } from 'node:child_process';
 import { constants, openSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { promisify } from 'node:util';
-
-const MAX_LINE_LENGTH = 16 * 1024;
+import { MAX_LINE_LENGTH } from '../../protocol/history.js';
 
 export async function makeFifos(paths: string[]): Promise<void> {
   await promisify(execFile)('mkfifo', ['-m', '600', ...paths]);
