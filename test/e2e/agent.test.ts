@@ -96,3 +96,14 @@ test('skipping a failed hook does not skip what has changed since it ran', async
   operator.publish();
   await reaches({ phase: 'settled', workload: { message: 'good' } });
 });
+
+test('resource-get waits for an operator that does not serve yet', async () => {
+  const { operator } = await started();
+  const release = operator.goal.releases.web!;
+  await operator.setCharm({ 'metadata.yaml': 'name: payload' });
+  operator.goal.releases.web = { ...release, resources: operator.goal.releases.web!.resources };
+  operator.refusals = 2;
+  operator.publish();
+  await eventually(() => expect(operator.report).toBeDefined());
+  expect(await operator.exec('head -c2 "$(resource-get payload)"')).toEqual({ code: 0, stdout: 'PK', stderr: '' });
+});

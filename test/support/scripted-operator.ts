@@ -39,6 +39,9 @@ export class ScriptedOperator {
   readonly results = new Map<string, TaskResult>();
   readonly replies: Partial<Record<Request['ask'], object>> = { lease: { granted: true } };
   stores = true;
+  /** How many more downloads are refused. */
+  refusals = 0;
+  #archive?: Buffer;
   commit?: Commit;
   #report?: Report;
   #socket?: WebSocket;
@@ -46,14 +49,20 @@ export class ScriptedOperator {
   goAway = () => {};
 
   /** Every download is the charm's archive. */
-  async start(files: Record<string, string>, fields: Parameters<typeof release>[0] = {}) {
-    const archive = await buffer(packFiles(normalizeFiles(files)));
-    const sha256 = createHash('sha256').update(archive).digest('hex');
+  async setCharm(files: Record<string, string>, fields: Parameters<typeof release>[0] = {}) {
+    this.#archive = await buffer(packFiles(normalizeFiles(files)));
+    const sha256 = createHash('sha256').update(this.#archive).digest('hex');
     const resources = { payload: { sha256, filename: 'payload.zip' } };
     this.goal.releases.web = release({ archiveSha256: sha256, resources, ...fields });
+  }
+
+  async start(...charm: Parameters<ScriptedOperator['setCharm']>) {
+    await this.setCharm(...charm);
     const authority = await createAuthority('test', new Date());
     const { certificate: cert, key } = await issueServerCertificate(authority, [GATEWAY_SERVER_NAME], new Date());
-    const server = createServer({ cert, key }, (_, response) => response.end(archive));
+    const server = createServer({ cert, key }, (_, response) =>
+      this.refusals-- > 0 ? response.writeHead(503).end() : response.end(this.#archive),
+    );
     new WebSocketServer({ server }).on('connection', (socket) => this.#accept(socket));
     await once(server.listen(0, '127.0.0.1'), 'listening');
     this.goAway = () => (server.close(), this.#socket?.terminate());

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { type Bag, documentBytes, MAX_DOCUMENT_BYTES, type SharedData, type UnitData } from '../../protocol/data.js';
 import type { Release } from '../../protocol/goal.js';
 import { LEADER_PROMISE_MS, type Reply, type Request } from '../../protocol/requests.js';
@@ -11,13 +10,10 @@ import { digestOf } from '../dictionaries.js';
 import type { ActionRun } from '../jobs/action-run.js';
 import type { Level } from '../journal/journal.js';
 import { NoReply, type Operator } from '../link.js';
+import { patiently } from '../patience.js';
 import { Redactor } from '../unit/redactor.js';
 import type { Kept, Membership, UnitState } from '../unit/state.js';
 import type { ToldBags } from '../unit/told-bags.js';
-
-/** How long a tool waits for an operator that is away. */
-const PATIENCE_MS = 30_000;
-const PAUSE_MS = 250;
 
 /** The relation, and the remote unit, that relation tools default to. */
 export type Focus = Pick<RelationEvent, 'relation' | 'unit' | 'departing'>;
@@ -147,14 +143,11 @@ export class ToolContext {
   }
 
   /** Asks the operator, and waits out a restart of it. */
-  async ask<Asked extends Request>(request: Asked): Promise<Reply<Asked['ask']>> {
-    for (const deadline = performance.now() + PATIENCE_MS; ; await sleep(PAUSE_MS)) {
-      try {
-        return await this.services.operator.ask(request);
-      } catch (error) {
-        if (!(error instanceof NoReply) || performance.now() > deadline) throw error;
-      }
-    }
+  ask<Asked extends Request>(request: Asked): Promise<Reply<Asked['ask']>> {
+    return patiently(
+      () => this.services.operator.ask(request),
+      (error) => error instanceof NoReply,
+    );
   }
 }
 
