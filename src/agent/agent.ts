@@ -131,7 +131,8 @@ export class Agent {
         this.#units.get(wanted.id)?.takeGoal(wanted, goal);
       }
       this.tasks.takeGoal(goal.tasks);
-      const inUse = this.#states().flatMap(({ release }) => release?.archiveSha256 ?? []);
+      const releases = [...this.#states().map(({ release }) => release), ...Object.values(goal.releases)];
+      const inUse = releases.flatMap((release) => release?.archiveSha256 ?? []);
       if (!this.#running) this.host.archives.keepOnly(new Set(inUse));
     }
     this.#step();

@@ -107,3 +107,26 @@ test('resource-get waits for an operator that does not serve yet', async () => {
   await eventually(() => expect(operator.report).toBeDefined());
   expect(await operator.exec('head -c2 "$(resource-get payload)"')).toEqual({ code: 0, stdout: 'PK', stderr: '' });
 });
+
+test('a unit goes on with the charm that it has while the next cannot be downloaded', async () => {
+  const { operator, reaches, hooks } = await started();
+  const upgrade = async (version: number) => {
+    const files = { ...charmFiles(join(operator.folder, 'hooks'), {}), version: `${version}` };
+    await operator.setCharm(files, { charmDigest: `charm-${version}`, config: { version }, configHash: `${version}` });
+    operator.refusals = Infinity;
+    operator.publish();
+    await reaches({ phase: 'fetching', fetchError: expect.stringContaining('503') });
+  };
+  const count = hooks().length;
+  await upgrade(1);
+  expect(await operator.exec('test ! -e version && config-get version')).toMatchObject({ code: 0, stdout: '' });
+  operator.refusals = 0;
+  await reaches({ phase: 'settled', charmDigest: 'charm-1' });
+  expect(hooks().slice(count)).toEqual(['upgrade-charm', 'config-changed']);
+
+  await upgrade(2);
+  operator.goAway();
+  expect((await operator.exec('cat version; config-get version')).stdout).toBe('11\n');
+  await operator.host.restart(operator.host.label('local-a')!);
+  await eventually(() => expect(hooks().slice(count + 2)).toEqual(['start']));
+});

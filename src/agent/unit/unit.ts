@@ -58,6 +58,8 @@ export class Unit {
   #lastUpdateStatus = performance.now();
   /** Set while the disk holds an older state. */
   #unsaved: { message: string; retryAt: number } | undefined;
+  /** A goal whose charm the unit takes once this archive is here. Until then it keeps the release that it has. */
+  #upgrade: { archive: string; unit: UnitGoal; goal: Goal } | undefined;
   readonly #lease: Lease;
   readonly #courier: Courier;
   readonly #toldBags: ToldBags;
@@ -93,7 +95,10 @@ export class Unit {
     [this.#linked, this.#storedSequence] = [true, unit.storedSequence];
     // A request to skip waits for the end of a run, whose result would otherwise undo it.
     const request = this.#runner.context && before.failure ? { ...unit, skipHook: undefined } : unit;
-    this.#become(withGoal(before, request, goal, this.#surroundings()));
+    const next = withGoal(before, request, goal, this.#surroundings());
+    const archive = before.installed && !next.dying ? this.#missingArchive(next) : undefined;
+    this.#upgrade = archive === undefined ? undefined : { archive, unit, goal };
+    this.#become(this.#upgrade ? withGoal(before, { ...request, holdCharm: true }, goal, this.#surroundings()) : next);
     if ((before.led?.sequence ?? 0) > unit.storedSequence && !this.#state.led)
       this.#log('ERROR', 'leadership moved before the last of what it wrote as leader was stored, so that is void');
     if (this.#state.handledRetry !== before.handledRetry && this.#state.failure) this.#retryAskedFor = true;
@@ -120,16 +125,20 @@ export class Unit {
   /** Starts what needs no lock: saving again, downloading the charm, and sending the last commit. */
   runErrands(): void {
     if (this.#unsaved && performance.now() >= this.#unsaved.retryAt) this.saveAgain();
-    const { release, paused, sequence } = this.#state;
     if (!this.#linked) return;
+    const upgrade = this.#upgrade;
+    if (upgrade && this.host.archives.path(upgrade.archive)) this.takeGoal(upgrade.unit, upgrade.goal);
+    const { paused, sequence } = this.#state;
     // After a crash the hook would run again from what is on disk, and its writes would count twice.
     if (sequence > this.#storedSequence && !this.#unsaved) this.#courier.offer(latestCommit(this.#state));
-    if (release && !paused && needsFiles(this.#state))
-      this.host.archives.fetch(release.archiveSha256, () => this.machine.onChange());
+    const archive = this.#upgrade?.archive ?? this.#missingArchive(this.#state);
+    if (archive && !paused) this.host.archives.fetch(archive, () => this.machine.onChange());
   }
 
   /** What to queue for. `job` is the first that waits for this unit. */
   wanted(job: Job | undefined): Work | undefined {
+    // What comes after an upgrade was asked for is meant for the new charm, so the first try at its download goes first.
+    if (this.#upgrade && this.#linked && this.failures().fetchError === undefined) return undefined;
     const event = this.#nextHook();
     if (job && takesJob(this.#state, event))
       return { hook: describeJob(job), quiet: false, job, run: (signal) => this.#runner.runJob(job, signal) };
@@ -155,7 +164,7 @@ export class Unit {
   report(): UnitReport {
     const { id, admitted, charmDigest, configHash, workload, version, dying, led } = this.#state;
     const world = this.#surroundings();
-    const fetching = this.#awaitsArchive();
+    const fetching = this.#upgrade !== undefined || this.#awaitsArchive();
     return {
       id,
       admitted,
@@ -176,7 +185,8 @@ export class Unit {
 
   failures(): Pick<UnitReport, 'failure' | 'fetchError'> {
     const { release, failure } = this.#state;
-    const fetchError = release && this.#awaitsArchive() ? this.host.archives.error(release.archiveSha256) : undefined;
+    const archive = this.#upgrade?.archive ?? (this.#awaitsArchive() ? release?.archiveSha256 : undefined);
+    const fetchError = archive && this.host.archives.error(archive);
     return {
       failure: failure
         ? { hook: hookName(failure.event), message: failure.message }
@@ -259,10 +269,14 @@ export class Unit {
   }
 
   #awaitsArchive(): boolean {
-    const { release, dying } = this.#state;
-    if (!release || !needsFiles(this.#state) || this.host.archives.path(release.archiveSha256)) return false;
+    const archive = this.#missingArchive(this.#state);
     // Teardown never hangs on a download: it goes ahead with the files that it has.
-    return !(dying && this.host.archives.error(release.archiveSha256) !== undefined);
+    return archive !== undefined && !(this.#state.dying && this.host.archives.error(archive) !== undefined);
+  }
+
+  #missingArchive(state: UnitState): string | undefined {
+    const archive = needsFiles(state) ? state.release?.archiveSha256 : undefined;
+    return archive && this.host.archives.path(archive) ? undefined : archive;
   }
 
   #updateAt(): number {
