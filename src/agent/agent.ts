@@ -1,5 +1,6 @@
 import type { Goal } from '../protocol/goal.js';
 import type { Report } from '../protocol/report.js';
+import type { LostBag } from './board.js';
 import { isTornDown } from './choice/next-hook.js';
 import type { Host } from './host.js';
 import { ExecServer } from './jobs/exec-server.js';
@@ -71,13 +72,13 @@ export class Agent {
         [this.#goal, this.#serial] = [goal, serial];
         for (const state of this.#unreadable.load()) this.#add(state);
         for (const unit of this.#unreadable.takeGoal(goal)) this.#inBackground(files.discard(unit));
-        board.keepNamedBy(goal);
+        this.#keepBags(board.keepNamedBy(goal));
         login?.want(goal.authorizedKeys);
         begin();
       },
       onBoard: (update, serial) => {
         this.#serial = serial;
-        board.apply(update);
+        this.#keepBags(board.apply(update));
         this.#stepSoon();
       },
       onLxdCall: (call) => relayToLxd(this.host, call),
@@ -157,6 +158,10 @@ export class Agent {
         unit.suspend();
       }
     }
+  }
+
+  #keepBags(bags: LostBag[]): void {
+    for (const lost of bags) for (const unit of this.#units.values()) unit.keepBag(lost);
   }
 
   #add(state: UnitState): void {

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import type { BoardUpdate } from '../../src/protocol/board.js';
 import type { TaskGoal } from '../../src/protocol/goal.js';
 import { relationGoal } from '../support/goals.js';
 import { charmFiles } from '../support/manifests.js';
@@ -129,4 +130,21 @@ test('a unit goes on with the charm that it has while the next cannot be downloa
   expect((await operator.exec('cat version; config-get version')).stdout).toBe('11\n');
   await operator.host.restart(operator.host.label('local-a')!);
   await eventually(() => expect(hooks().slice(count + 2)).toEqual(['start']));
+});
+
+test('a departed unit is read as it last was, by a unit that was too busy to be told', async () => {
+  const { operator, reaches } = await started({ 'db-relation-departed': 'relation-get host >>departed' });
+  const publish = async (entries: BoardUpdate['entries']) => {
+    operator.topics.set('7/members', entries);
+    operator.publish();
+    await eventually(() => expect(operator.report).toBeDefined());
+  };
+  operator.unit.paused = true;
+  await publish([['pg/0', { bag: { host: 'one' } }]]);
+  await publish([['pg/0', { bag: { host: 'two' } }]]);
+  await publish([]);
+  operator.unit.paused = false;
+  await publish([]);
+  await reaches({ phase: 'settled' });
+  expect((await operator.exec('cat departed; relation-get -r 7 host pg/0')).stdout).toBe('two\ntwo\n');
 });

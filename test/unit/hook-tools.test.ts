@@ -16,6 +16,7 @@ import { callTool } from '../../src/agent/tools/call.js';
 import { type Occasion, type Services, ToolContext } from '../../src/agent/tools/context.js';
 import { tools } from '../../src/agent/tools/table.js';
 import { newUnitState, UnitState } from '../../src/agent/unit/state.js';
+import { MAX_DEPARTED_BAGS, ToldBags } from '../../src/agent/unit/told-bags.js';
 import { Commit, EMPTY_SHARED } from '../../src/protocol/data.js';
 import { LEASE_REUSE_MS } from '../../src/protocol/requests.js';
 import { MACHINE, relationGoal, release, surroundings } from '../support/goals.js';
@@ -27,6 +28,7 @@ const HOUR = 3_600_000;
 class TestUnit {
   readonly board = new Board();
   readonly folder = scratchFolder();
+  readonly toldBags = new ToldBags(join(this.folder, 'bags'));
   readonly neighbour = newUnitState('other', 'other/0', MACHINE);
   now = surroundings().now;
   reply: object = {};
@@ -77,7 +79,7 @@ class TestUnit {
       surroundings: () => this.world,
       operator: { ask: async () => this.reply } as Operator,
       confirmLease: async () => this.hasLease,
-      toldBags: { read: () => undefined },
+      toldBags: this.toldBags,
       neighbours: () => [this.neighbour],
       storageLocation: (id) => `/storage/${id}`,
       placeResource: async (name) => `/resources/${name}`,
@@ -160,6 +162,22 @@ test('a bag that a hook glimpsed is told again, even if it goes back to what it 
   write('one');
   expect(await text('relation-get -r 7 host pg/0')).toBe('two');
   expect(unit.runHooks()).toEqual([inDb('relation-changed', 'pg/0').event]);
+});
+
+test('a bag that the board lacks is no older than the last that was read', async () => {
+  const unit = new TestUnit();
+  await unit.hook().text('relation-get -r 7 host pg/0');
+  unit.board.apply({ topic: '7/members', whole: true, entries: [] });
+  expect(await unit.hook().text('relation-get -r 7 host pg/0')).toBe('one');
+});
+
+test('only the bags of the units that departed last are kept', () => {
+  const { toldBags } = new TestUnit();
+  const names = Array.from({ length: MAX_DEPARTED_BAGS + 3 }, (_, number) => `pg/${number}`);
+  for (const name of ['pg', ...names]) toldBags.write(7, name, { name });
+  const members = [...names];
+  for (let time = 0; members.length > 1; time += 1000) toldBags.retire(7, members.pop()!, ['pg', ...members], time);
+  expect(['pg', ...names].filter((name) => !toldBags.read(7, name))).toEqual(names.slice(-2));
 });
 
 test("a leader's settings and status take effect at once, and its held writes die with its term", async () => {

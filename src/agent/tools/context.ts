@@ -33,7 +33,7 @@ export interface Services {
   surroundings(): Surroundings;
   operator: Operator;
   confirmLease(term: number, promisedMs: number): Promise<boolean>;
-  toldBags: Pick<ToldBags, 'read'>;
+  toldBags: Pick<ToldBags, 'read' | 'write'>;
   neighbours(): UnitState[];
   storageLocation(id: string): string;
   placeResource(name: string, resource: Release['resources'][string]): Promise<string>;
@@ -137,6 +137,7 @@ export class ToolContext {
     if (!this.#bags.has(key)) {
       const current = remoteBag(relation, unit, this.services.surroundings());
       if (current) this.services.change(glimpsed(this.state, relation.id, unit, digestOf(current)));
+      if (current) this.services.toldBags.write(relation.id, unit ?? relation.remoteApplication, current);
       this.#bags.set(key, current ?? this.services.toldBags.read(relation.id, unit ?? relation.remoteApplication));
     }
     return this.#bags.get(key);

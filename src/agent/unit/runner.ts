@@ -99,10 +99,14 @@ export class Runner {
   #prepare(event: HookEvent): void {
     const { unit } = this;
     if (event.kind === 'storage-attached') mkdirSync(unit.storageLocation(event.storage), { recursive: true });
-    if (event.kind !== 'relation-joined' && event.kind !== 'relation-changed') return;
-    const relation = unit.state().relations[event.relation];
-    const bag = relation && remoteBag(relation, event.unit, unit.surroundings());
-    if (bag) unit.toldBags.write(relation.id, event.unit ?? relation.remoteApplication, bag);
+    if (!('relation' in event)) return;
+    const [relation, world] = [unit.state().relations[event.relation], unit.surroundings()];
+    if (!relation) return;
+    const { id, members, remoteApplication } = relation;
+    const [owner, bag] = [event.unit ?? remoteApplication, remoteBag(relation, event.unit, world)];
+    if (bag) unit.toldBags.write(id, owner, bag);
+    if (event.kind === 'relation-departed')
+      unit.toldBags.retire(id, owner, [remoteApplication, ...Object.keys(members)], world.now);
   }
 
   #withTools<T>(

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { Goal, UnitGoal } from '../../protocol/goal.js';
 import { type Hook, MAX_TEXT_LENGTH, type UnitReport } from '../../protocol/report.js';
+import type { LostBag } from '../board.js';
 import { latestCommit } from '../choice/commits.js';
 import { type HookEvent, hookName } from '../choice/event.js';
 import { leadingTerm } from '../choice/leadership.js';
@@ -102,6 +103,12 @@ export class Unit {
     if ((before.led?.sequence ?? 0) > unit.storedSequence && !this.#state.led)
       this.#log('ERROR', 'leadership moved before the last of what it wrote as leader was stored, so that is void');
     if (this.#state.handledRetry !== before.handledRetry && this.#state.failure) this.#retryAskedFor = true;
+  }
+
+  /** `departed` and `broken` read the last that was written, even if there was no time for its `changed`. */
+  keepBag({ topic, owner, bag }: LostBag): void {
+    for (const { id, membersTopic, applicationTopic } of Object.values(this.#state.relations))
+      if (topic === membersTopic || topic === applicationTopic) this.#toldBags.update(id, owner, bag);
   }
 
   unlink(): void {
