@@ -118,6 +118,8 @@ export type UnitGoal = z.infer<typeof UnitGoal>;
 export const MachineIdentity = z.object({
   id: z.string(),
   zone: z.string(),
+  /** The instance's best address, as its cloud tells it. Absent while nothing is known. */
+  publicAddress: z.string().optional(),
   modelName: z.string(),
   modelUuid: z.string(),
 });

@@ -29,6 +29,8 @@ test('juju-exec runs in a unit from outside any hook, and commits only what succ
 
   const address = await exec(model, 'web/0', 'unit-get private-address');
   expect(await exec(model, 'web/0', 'network-get cluster --bind-address')).toBe(address);
+  const saved = JSON.parse(await exec(model, 'web/0', 'cat ../state.json'));
+  expect(saved.machine.publicAddress).toBe(model.get('Machine', 'box').status.instance.addresses[0]);
   const peers = await exec(model, 'web/0', 'relation-ids cluster');
   await eventually(async () =>
     expect((await call(['-r', peers, 'web/0', 'echo $JUJU_REMOTE_UNIT $(relation-get ingress-address)'])).stdout).toBe(

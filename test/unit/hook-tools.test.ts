@@ -7,7 +7,7 @@ import { Board } from '../../src/agent/board.js';
 import { latestCommit, withWrites } from '../../src/agent/choice/commits.js';
 import type { HookEvent } from '../../src/agent/choice/event.js';
 import { nextHook, upkeep } from '../../src/agent/choice/next-hook.js';
-import { runOf, succeeded } from '../../src/agent/choice/transitions.js';
+import { runOf, succeeded, withGoal } from '../../src/agent/choice/transitions.js';
 import { ActionRun } from '../../src/agent/jobs/action-run.js';
 import { Lease } from '../../src/agent/unit/lease.js';
 import type { Operator } from '../../src/agent/link.js';
@@ -18,6 +18,7 @@ import { tools } from '../../src/agent/tools/table.js';
 import { newUnitState, UnitState } from '../../src/agent/unit/state.js';
 import { MAX_DEPARTED_BAGS, ToldBags } from '../../src/agent/unit/told-bags.js';
 import { Commit, EMPTY_SHARED } from '../../src/protocol/data.js';
+import type { Goal, UnitGoal } from '../../src/protocol/goal.js';
 import { LEASE_REUSE_MS } from '../../src/protocol/requests.js';
 import { MACHINE, relationGoal, release, surroundings } from '../support/goals.js';
 import { scratchFolder } from '../support/scratch.js';
@@ -259,6 +260,19 @@ test("network-get gives the address in the binding's space", async () => {
     { interfacename: 'eth1', addresses: [{ address: '10.1.0.5', value: '10.1.0.5', cidr: '10.1.0.0/16' }] },
   ]);
   await refuses('network-get nope', 1, 'no network config found for binding');
+});
+
+test('unit-get gives the last public address that a goal had, or else the private one', async () => {
+  const unit = new TestUnit();
+  const after = (machine: object) => {
+    const goal = { machine: { ...MACHINE, ...machine }, releases: {}, leadership: {} } as Goal;
+    unit.state = withGoal(unit.state, { name: 'web/0', revisionsInUse: {} } as UnitGoal, goal, unit.world);
+    expect(unit.runHooks()).toEqual([]);
+    return unit.hook().text('unit-get public-address');
+  };
+  expect(await after({})).toBe('10.0.0.5');
+  expect([await after({ publicAddress: '203.0.113.7' }), await after({})]).toEqual(['203.0.113.7', '203.0.113.7']);
+  expect(await unit.hook().text('unit-get private-address')).toBe('10.0.0.5');
 });
 
 test('unit state and storage', async () => {

@@ -35,7 +35,7 @@ export function withGoal(before: UnitState, unit: UnitGoal, goal: Goal, world: S
   const release = releaseFor({ ...before, dying }, unit, lookUp(goal.releases, application));
   let state: UnitState = {
     ...withRelationGoals(before, unit.relations),
-    machine: goal.machine,
+    machine: { ...before.machine, ...goal.machine },
     release,
     dying,
     applicationDying: unit.applicationDying,

@@ -33,10 +33,11 @@ export const networkTools: Tools = {
   'unit-get': {
     usage: '<private-address | public-address>',
     arity: [1, 1],
-    run({ positionals: [key] }, { services }) {
+    run({ positionals: [key] }, { services, state }) {
       if (key !== 'private-address' && key !== 'public-address')
         throw new UsageError(`unknown setting "${key}": use private-address or public-address`);
-      return addressIn(services.surroundings().addresses).value;
+      const publicAddress = key === 'public-address' ? state.machine.publicAddress : undefined;
+      return publicAddress ?? addressIn(services.surroundings().addresses).value;
     },
   },
 };

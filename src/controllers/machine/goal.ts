@@ -14,6 +14,7 @@ import { type Situation, situationOf } from '../situation.js';
 import { sharedOf, storedSequenceOf } from '../unit/data.js';
 import { secretGoal } from '../unit/secrets.js';
 import type { World } from '../world.js';
+import { detailsOf } from './health.js';
 import { resolutionFor } from './unit-releases.js';
 import { hasLostInstance, isHeld, isUnitPaused } from './unit-standing.js';
 
@@ -42,12 +43,13 @@ function briefingOf(world: World, situation: Situation, record: MachineRecord): 
     if (release) releases[name] = release;
     if (leads) leadership[name] = leads;
   }
-  const sighted = record.attempt && world.progress.ofAttempt(key, record, record.attempt.key).sighting?.instance;
-  const zone = sighted?.zone ?? machine?.status.instance?.zone ?? '';
+  const sighting = record.attempt && world.progress.ofAttempt(key, record, record.attempt.key).sighting;
+  const zone = sighting?.instance?.zone ?? machine?.status.instance?.zone ?? '';
+  const publicAddress = machine && detailsOf({ machine, sighting }, record.attempt).addresses?.[0];
   const cloud = world.resources.clouds.get(situation.homeCloudKey)?.spec;
   const topics: Briefing['topics'] = new Map();
   const goal: Goal = {
-    machine: { id: record.machineId, zone, modelName: namespace, modelUuid: record.modelUuid },
+    machine: { id: record.machineId, zone, publicAddress, modelName: namespace, modelUuid: record.modelUuid },
     units: units.map((unit) => unitGoal(world, situation, unit, releases[applicationOf(unit)]?.charmDigest, topics)),
     releases,
     leadership,

@@ -55,7 +55,10 @@ export function deriveHealth(facts: MachineFacts): Health {
 }
 
 /** What is known of the attempt's instance: from the cloud, or else from the status that an earlier process wrote. */
-function detailsOf({ machine, sighting }: MachineFacts, attempt: Attempt | undefined): Partial<InstanceStatus> {
+export function detailsOf(
+  { machine, sighting }: Pick<MachineFacts, 'machine' | 'sighting'>,
+  attempt: Attempt | undefined,
+): Partial<InstanceStatus> {
   const id = attempt?.ended ? undefined : attempt?.instance?.id;
   const previous = machine.status.instance?.id === id ? machine.status.instance : undefined;
   const source: Partial<Pick<Instance, 'zone' | 'hardware' | 'addresses'>> = sighting?.instance ?? previous ?? {};
