@@ -118,3 +118,11 @@ export const cloudKind = defineKind({
 export function providerOf(spec: CloudSpec): ProviderName | undefined {
   return PROVIDERS.find((name) => spec[name] !== undefined);
 }
+
+/** As far as the spec says. */
+export function locationOf({ aws, azure, openstack, lxd, maas }: CloudSpec): { region?: string; endpoint?: string } {
+  return {
+    region: aws?.region ?? azure?.location ?? openstack?.region,
+    endpoint: aws?.endpoints?.ec2 ?? azure?.endpoints?.resourceManager ?? lxd?.endpoint ?? maas?.endpoint,
+  };
+}

@@ -61,6 +61,8 @@ export const replies = {
   credential: z.object({
     type: z.string(),
     name: z.string(),
+    region: z.string().optional(),
+    endpoint: z.string().optional(),
     credential: z.object({ 'auth-type': z.string(), attrs: Bag }),
   }),
   'task-result': z.object({}),

@@ -1,8 +1,10 @@
 import { describe, expect, test } from 'vitest';
+import { type CloudSpec, locationOf } from '../../src/api/cloud.js';
 import type { Constraints } from '../../src/api/constraints.js';
 import { audiencesOf, type Expose, exposeOf } from '../../src/api/expose.js';
 import { toIngressRule, unitRules } from '../../src/controllers/firewall/rules.js';
 import { rank } from '../../src/controllers/instance/spread.js';
+import { replies } from '../../src/protocol/requests.js';
 import type { Needs } from '../../src/providers/provider.js';
 import { requireAmbientIdentity } from '../../src/providers/shared/ambient.js';
 import { cached } from '../../src/providers/shared/cache.js';
@@ -125,4 +127,21 @@ describe('the rules for an exposed unit', () => {
     expect(exposeOf({ '': {}, admin: { cidrs: [A] } })).toMatchObject({ cidrs: ['0.0.0.0/0', '::/0'] });
     expect(toIngressRule(`icmp ${A}`)).toEqual({ protocol: 'icmp', cidr: A });
   });
+});
+
+test.each([
+  [{ local: {} }, {}],
+  [{ aws: { region: 'eu-west-1' } }, { region: 'eu-west-1' }],
+  [{ aws: { region: 'r', endpoints: { ec2: 'https://ec2.test' } } }, { region: 'r', endpoint: 'https://ec2.test' }],
+  [
+    { azure: { location: 'r', endpoints: { resourceManager: 'https://arm.test' } } },
+    { region: 'r', endpoint: 'https://arm.test' },
+  ],
+  [{ openstack: { region: 'r' } }, { region: 'r' }],
+  [{ lxd: { endpoint: 'https://lxd.test' } }, { endpoint: 'https://lxd.test' }],
+  [{ maas: { endpoint: 'https://maas.test' } }, { endpoint: 'https://maas.test' }],
+])('credential-get tells where the Cloud %j is', (spec, location) => {
+  const credential = { type: '', name: '', credential: { 'auth-type': 'empty', attrs: {} } };
+  const reply = replies.credential.parse({ ...credential, ...locationOf(spec as CloudSpec) });
+  expect(reply).toEqual({ ...credential, ...location });
 });

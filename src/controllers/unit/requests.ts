@@ -1,4 +1,4 @@
-import { providerOf } from '../../api/cloud.js';
+import { locationOf, providerOf } from '../../api/cloud.js';
 import { ranOn, type Unit } from '../../api/unit.js';
 import { keyOf, secretText, splitKey } from '../../kube/objects.js';
 import type { AgentId } from '../../links/links.js';
@@ -48,5 +48,5 @@ function credentialOf(world: World, unit: Unit): Reply<'credential'> {
   const secret = cloud && clouds.secretOf(cloud)?.secret;
   if (!cloud?.spec || (name !== undefined && !secret)) throw new Error("the Cloud's credentials cannot be read");
   const credential = { 'auth-type': secret ? 'userpass' : 'empty', attrs: secret ? secretText(secret) : {} };
-  return { type: providerOf(cloud.spec) ?? '', name: cloud.metadata.name, credential };
+  return { type: providerOf(cloud.spec) ?? '', name: cloud.metadata.name, ...locationOf(cloud.spec), credential };
 }
