@@ -15,6 +15,12 @@ const savedAtRest = (model: Model) => model.quiet().then(() => backUp(model));
 const leaderOf = (model: Model): string => model.get('Application', 'pg').status.leader;
 const named = (name: string) => (each: { metadata: { name: string } }) => each.metadata.name === name;
 
+const untilStored = (model: Model, unit: string, text: string) =>
+  eventually(async () => {
+    const { data } = await model.fetch('Secret', `billet-unit-${unit.replace('/', '-')}`);
+    expect(atob(data['record.json'])).toContain(text);
+  });
+
 /** All but the object called `late`, which the result brings back. */
 async function restore(model: Model, saved: Saved, late = '', meanwhile = async () => {}) {
   await model.quiet();
@@ -56,12 +62,10 @@ test.each([false, true])(
     if (isLate) await moveLead(model).then(() => exec(model, leader, 'leader-set password=lost'));
     await exec(model, leader, 'relation-set -r $(relation-ids ring) role=replica');
     const finish = await restore(model, saved, isLate ? `billet-unit-${leader.replace('/', '-')}` : '');
-    await exec(model, leader, 'goal-state');
-    await model.quiet();
-    expect(await model.kubectl(['get', 'secret', `billet-unit-${leader.replace('/', '-')}`])).toMatchObject({
-      code: Number(isLate),
-    });
+    const journal = `instances/${instanceOf(model, leader)}/juju/journal.jsonl`;
+    if (isLate) await eventually(() => expect(model.read(journal)).toContain('have yet to be restored'));
     await finish();
+    await untilStored(model, leader, 'replica');
     await model.ready('Application', 'pg');
     await model.quiet();
     expect(await exec(model, follower, 'leader-get password')).toBe('first');
@@ -74,8 +78,7 @@ test('what a leader wrote in a term that the backup lacks counts for nothing in 
   await moveLead(model);
   await exec(model, follower, 'leader-set password=second; leader-set password=second-again');
   const finish = await restore(model, saved, `billet-unit-${leader.replace('/', '-')}`);
-  await exec(model, follower, 'goal-state');
-  await model.quiet();
+  await untilStored(model, follower, 'second-again');
   await finish();
   await model.ready('Application', 'pg');
   await eventually(() => exec(model, leader, 'leader-set password=third'));

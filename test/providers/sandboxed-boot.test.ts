@@ -2,6 +2,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { AgentPrograms } from '../../src/artifacts/agent-programs.js';
 import { AGENT_FILE } from '../../src/operator/package-files.js';
+import { jujuArch } from '../../src/platform/architecture.js';
 import { upgradeOperator } from '../support/builds.js';
 import { cloud, machine, secret } from '../support/manifests.js';
 import { type Model, startModel } from '../support/model.js';
@@ -85,7 +86,8 @@ test('a download that is cut short is made again', async () => {
   await model.restartOperator();
   const { booted } = await boot(await userDataOf(model));
   expect(await booted).toEqual({ code: 0, stderr: '' });
-  expect(packed).toHaveBeenCalledTimes(2);
+  const { libatomic } = (await model.programs.runtime(jujuArch(process.arch)))!;
+  expect(packed.mock.calls.flat()).toEqual([libatomic, libatomic, model.programs.agent]);
 });
 
 test('an architecture that the operator has no runtime for is named', async () => {
