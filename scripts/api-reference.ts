@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { toOpenApi } from '../src/api/crd.js';
 import { API_VERSION } from '../src/api/names.js';
 import type { ResourceKind } from '../src/api/resource.js';

@@ -39,9 +39,10 @@ async function main(): Promise<void> {
       address: { type: 'string' },
     },
   });
-  // It is for Node alone, and no command that the agent runs may inherit it.
+  // The start script sets these for Node alone, and no command that the agent runs may inherit them.
   const libraries = process.env.LD_LIBRARY_PATH ?? '';
   delete process.env.LD_LIBRARY_PATH;
+  delete process.env.MALLOC_ARENA_MAX;
   const layout = new Layout(values['data-dir']);
   const boot = readJson(layout.bootConfig, BootConfig);
   rmSync(layout.run, { recursive: true, force: true });

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { ResourceSource } from './charm.js';
 import { provisioningFields } from './constraints.js';
 import { Expose } from './expose.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { Constraints, provisioningFields } from './constraints.js';
 import { commonStatus, defineKind, exactlyOneOf, immutable, type Resource, withRules } from './resource.js';
 

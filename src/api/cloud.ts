@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { awsField } from './clouds/aws.js';
 import { azureField } from './clouds/azure.js';
 import { lxdField, LxdRecipe } from './clouds/lxd.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { GROUP, VERSION } from './names.js';
 import type { Column, ResourceKind } from './resource.js';
 

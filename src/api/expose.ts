@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 const MAX_SOURCES = 64;
 const EVERYONE = ['0.0.0.0/0', '::/0'];

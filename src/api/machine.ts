@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { provisioningFields } from './constraints.js';
 import { handledRetry, LastFailure, reference, stateFields, time } from './fields.js';
 import { commonStatus, defineKind, immutable, type Resource, withRules } from './resource.js';

@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { type Secret, secretText } from '../kube/objects.js';
 import { labels, RECORD_KEY } from './names.js';
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { objectName } from './fields.js';
 import { commonStatus, defineKind, type Resource, withRules } from './resource.js';
 

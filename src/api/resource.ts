@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { Condition, type Kind, ObjectMeta } from '../kube/objects.js';
 import { API_VERSION } from './names.js';
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { reference, time } from './fields.js';
 import { MACHINE_NAME_LENGTH } from './machine.js';
 import { commonStatus, defineKind, exactlyOneOf, immutable, type Resource, withRules } from './resource.js';

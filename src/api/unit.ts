@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { handledRetry, LastFailure, reference, stateFields, Workload } from './fields.js';
 import { MACHINE_NAME_LENGTH } from './machine.js';
 import { annotations } from './names.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { builtInKind, ObjectMeta } from '../kube/objects.js';
 import type { Upload } from './charm.js';
 

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { type Dispatcher, fetch } from 'undici';
-import { z } from 'zod';
+import * as z from 'zod';
 import { DEFAULT_CHANNEL } from '../charm/channel.js';
 import { CharmError } from '../charm/error.js';
 import { fetchFailure } from './download.js';

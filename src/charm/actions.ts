@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { parseCharmYaml } from './yaml.js';
 
 const ActionsFile = z.record(

@@ -1,5 +1,5 @@
 import { type Document, isAlias, isScalar, parseAllDocuments, Scalar, type Tags, visit } from 'yaml';
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { CharmError } from './error.js';
 import { checkExpansion, checkSyntaxSize } from './yaml-limits.js';
 

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parse } from 'yaml';
-import { z } from 'zod';
+import * as z from 'zod';
 import { API_VERSION } from '../api/names.js';
 import type { Client } from '../kube/client.js';
 import { ignoring } from '../kube/errors.js';

@@ -2,7 +2,7 @@ import { generateKeyPairSync, randomBytes } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import getPort from 'get-port';
-import { z } from 'zod';
+import * as z from 'zod';
 import { createAuthority } from '../gateway/certificates.js';
 import { saveFile } from '../platform/save-file.js';
 

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { parse } from 'yaml';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Client } from '../kube/client.js';
 import { builtInKind, MetadataOnly } from '../kube/objects.js';
 import { packagePath } from '../operator/package-files.js';

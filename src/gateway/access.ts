@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
 import type { TLSSocket } from 'node:tls';
 import pLimit from 'p-limit';
-import { z } from 'zod';
+import * as z from 'zod';
 import { GROUP } from '../api/names.js';
 import type { Client } from '../kube/client.js';
 import { type Clock, pause } from '../kube/clock.js';

@@ -1,5 +1,5 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Client } from '../kube/client.js';
 import { ignoring } from '../kube/errors.js';
 import { type Secret, secretKind, secretText } from '../kube/objects.js';

@@ -1,7 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { pipeline } from 'node:stream/promises';
 import { gzipSync } from 'node:zlib';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { AgentPrograms } from '../artifacts/agent-programs.js';
 import { jujuArch } from '../platform/architecture.js';
 import { BOOT_FAILURE_PATH, INSTALL_PATH, PROGRAMS_PATH } from '../protocol/build.js';

@@ -19,7 +19,8 @@ if [ -e $B/next ]; then
 elif [ ! -e $B/current ]; then build=failed; fi
 read -r runtime agent flags <$B/$build
 : >$B/stderr
-LD_LIBRARY_PATH=$B/runtimes/$runtime exec $B/runtimes/$runtime/node $flags $B/agents/$agent.cjs --installed-in $B "$@" 2>>$B/stderr
+export LD_LIBRARY_PATH=$B/runtimes/$runtime MALLOC_ARENA_MAX=1
+exec $B/runtimes/$runtime/node $flags $B/agents/$agent.cjs --installed-in $B "$@" 2>>$B/stderr
 `;
 
 /** Only the agent is stopped, never what hooks have left running; and a hook that runs out of memory stops nothing. */

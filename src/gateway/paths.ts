@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { Entry, Filter } from '../protocol/history.js';
 
 /** Followed by a model's name, and then by what is wanted of it. */

@@ -3,7 +3,7 @@ import type { IncomingMessage } from 'node:http';
 import { createInterface } from 'node:readline';
 import { finished } from 'node:stream/promises';
 import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
-import { z } from 'zod';
+import * as z from 'zod';
 import { backoff, pause, systemClock } from './clock.js';
 import type { Connection } from './connection.js';
 import { ApiError, isInconclusive, messageOf } from './errors.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 const Status = z.object({ code: z.number(), reason: z.string().default(''), message: z.string() });
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Client } from './client.js';
 import { type Clock, pause } from './clock.js';
 import { ignoring } from './errors.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { ToOperator } from '../protocol/messages.js';
 
 /** A report has about 15 for each unit, and a commit one for each key. */

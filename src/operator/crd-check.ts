@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { toOpenApi } from '../api/crd.js';
 import { kinds } from '../api/kinds.js';
 import { GROUP, VERSION } from '../api/names.js';

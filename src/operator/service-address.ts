@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Client } from '../kube/client.js';
 import { pause, systemClock } from '../kube/clock.js';
 import { messageOf } from '../kube/errors.js';

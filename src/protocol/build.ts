@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 // Booting and upgrading. An agent of any age must understand these, since they are how it catches up: only add to them.
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 // What charms write. The agent holds each document whole, and sends it whole with a sequence number, so a repeat or a
 // lost message changes nothing. The operator stores a commit in one Secret, in one write.

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { SecretId, SharedData } from './data.js';
 
 const ConfigValue = z.union([

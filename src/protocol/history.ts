@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { UnitName } from './goal.js';
 
 /** A log line is cut here. */

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 export const LINK_PATH = '/agent/v1/link';
 /** Followed by the SHA-256 of the archive. */

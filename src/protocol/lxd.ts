@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 /** One call to the LXD of the agent's machine. The operator holds all the logic, and the agent only relays. */
 export const LxdCall = z.object({

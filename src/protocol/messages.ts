@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { BoardUpdate } from './board.js';
 import { Installed, Upgrade } from './build.js';
 import { Goal } from './goal.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 export const MAX_TEXT_LENGTH = 2048;
 const Text = z.string().max(MAX_TEXT_LENGTH);

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { Bag, Commit, SecretId } from './data.js';
 
 /** A true `is-leader` is a promise for this long. */

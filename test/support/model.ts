@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Registry } from 'prom-client';
 import { expect, inject, onTestFailed, onTestFinished } from 'vitest';
-import { z } from 'zod';
+import * as z from 'zod';
 import { kinds } from '../../src/api/kinds.js';
 import { conditionOf } from '../../src/api/resource.js';
 import type { AgentPrograms } from '../../src/artifacts/agent-programs.js';

@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, readlinkSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { z } from 'zod';
+import * as z from 'zod';
 import { parseOptions, resolveConfig } from '../../src/charm/config.js';
 import { describeCharm } from '../../src/charm/describe.js';
 import { asInlineFiles } from '../../src/charm/inline.js';

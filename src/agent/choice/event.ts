@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 const RelationEvent = z.object({
   kind: z.enum(['relation-created', 'relation-joined', 'relation-changed', 'relation-departed', 'relation-broken']),

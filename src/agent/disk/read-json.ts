@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import type { z } from 'zod';
+import type * as z from 'zod';
 
 /** The error names the file and never quotes it, since it may hold secrets. */
 export function readJson<T>(file: string, schema: z.ZodType<T>): T {

@@ -1,5 +1,5 @@
 import { openSync } from 'node:fs';
-import { z } from 'zod';
+import * as z from 'zod';
 
 // `juju-exec` and the agent exchange lines of JSON on a socket: the arguments one way, then pieces of the answer back.
 

@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { unescape } from 'node:querystring';
-import { z } from 'zod';
+import * as z from 'zod';
 import { saveFile } from '../../platform/save-file.js';
 import { TaskResult } from '../../protocol/requests.js';
 import { readJson } from '../disk/read-json.js';

@@ -53,7 +53,9 @@ export const portTools: Tools = {
 
 export function sortedRanges(ports: Record<string, string[]>): string[] {
   const ranges = Object.keys(ports).map(parseRange);
-  return ranges.sort((a, b) => a.protocol.localeCompare(b.protocol) || a.from - b.from).map(({ name }) => name);
+  // localeCompare would load 3 MB of tables.
+  const byProtocol = (a: string, b: string): number => Number(a > b) - Number(a < b);
+  return ranges.sort((a, b) => byProtocol(a.protocol, b.protocol) || a.from - b.from).map(({ name }) => name);
 }
 
 /** The ranges that are open only for some endpoints, if any. */

@@ -1,5 +1,5 @@
 import { parse, YAMLParseError } from 'yaml';
-import { z } from 'zod';
+import * as z from 'zod';
 import { checkSyntaxSize } from '../../charm/yaml-limits.js';
 import type { Bag } from '../../protocol/data.js';
 import { lookUp } from '../dictionaries.js';

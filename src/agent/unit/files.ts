@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, renameSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { unpackCharm } from '../../charm/unpack.js';
 import { saveFile } from '../../platform/save-file.js';
 import type { Layout } from '../disk/layout.js';

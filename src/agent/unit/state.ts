@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { Bag, SharedData, UnitData } from '../../protocol/data.js';
 import { Leadership, MachineIdentity, RelationGoal, Release, UnitGoal, UnitName } from '../../protocol/goal.js';
 import { WorkloadReport } from '../../protocol/report.js';

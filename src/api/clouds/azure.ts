@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { imagesField } from './images.js';
 
 const NAME = '[-A-Za-z0-9_.()]*[-A-Za-z0-9_()]';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { Constraints, provisioningFields } from '../constraints.js';
 
 /** On a cloud, of a Machine that names neither. */

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { provisioningFields } from '../constraints.js';
 import { DEFAULT_BASE } from './images.js';
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { imagesField } from './images.js';
 
 const text = (description: string): z.ZodString => z.string().min(1).max(255).describe(description);

@@ -1,5 +1,5 @@
 import { parseAllDocuments } from 'yaml';
-import { z } from 'zod';
+import * as z from 'zod';
 import { CharmError } from '../error.js';
 import { checkSyntaxSize } from '../yaml-limits.js';
 import { parseCharmYaml } from '../yaml.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { type Cloud, cloudKind, type CloudSpec } from '../../api/cloud.js';
 import type { ConnectionOptions } from '../../kube/connection.js';
 import { ignoring } from '../../kube/errors.js';

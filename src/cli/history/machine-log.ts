@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Machine } from '../../api/machine.js';
 import { isFault } from '../../api/reasons.js';
 import type { OpenModel } from '../cluster/open-model.js';

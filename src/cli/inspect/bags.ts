@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { labels } from '../../api/names.js';
 import { decodeRecord } from '../../api/record.js';
 import type { Unit } from '../../api/unit.js';

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { parse } from 'yaml';
-import { z } from 'zod';
+import * as z from 'zod';
 import { readText } from '../read-text.js';
 
 /** The most that a Kubernetes Secret holds. */

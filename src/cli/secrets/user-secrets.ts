@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { z } from 'zod';
+import * as z from 'zod';
 import { type Application, applicationKind } from '../../api/application.js';
 import { cliAnnotations, cliLabels } from '../../api/cli-marks.js';
 import { labels } from '../../api/names.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { parseCharmYaml } from '../../charm/yaml.js';
 import { readText } from '../read-text.js';
 

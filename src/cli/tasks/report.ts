@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { decodeRecord } from '../../api/record.js';
 import type { Task } from '../../api/task.js';
 import { unitNameOf } from '../../api/unit.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Charm, CharmhubSource, CharmStatus } from '../../api/charm.js';
 import { labels } from '../../api/names.js';
 import { decodeRecord, encodeRecord, RECORD_TYPE, requireRecord } from '../../api/record.js';

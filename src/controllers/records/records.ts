@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { FINALIZER, labels } from '../../api/names.js';
 import { decodeRecord, encodeRecord, RECORD_TYPE, requireRecord } from '../../api/record.js';
 import type { Index } from '../../kube/cache.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { Commit, SharedData } from '../../protocol/data.js';
 import { TaskGoal } from '../../protocol/goal.js';
 import { TaskResult } from '../../protocol/requests.js';

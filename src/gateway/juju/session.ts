@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { JUJU_VERSION } from '../../charm/juju-version.js';
 import { filterSnapshot } from '../../model/status-filter.js';
 import type { ModelView } from '../../model/view.js';

@@ -1,7 +1,7 @@
 import { EC2, type EC2ClientConfig } from '@aws-sdk/client-ec2';
 import { STS } from '@aws-sdk/client-sts';
 import type { Dispatcher } from 'undici';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { AwsSettings } from '../../api/clouds/aws.js';
 import type { ProviderContext } from '../factory.js';
 import { requireAmbientIdentity } from '../shared/ambient.js';

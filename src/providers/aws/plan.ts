@@ -1,5 +1,5 @@
 import type { EC2, InstanceTypeInfo } from '@aws-sdk/client-ec2';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { AwsSettings } from '../../api/clouds/aws.js';
 import { DEFAULT_BASE } from '../../api/clouds/images.js';
 import { toBytes } from '../../api/constraints.js';

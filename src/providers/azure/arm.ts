@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Dispatcher } from 'undici';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { AzureSettings } from '../../api/clouds/azure.js';
 import { ProviderError } from '../error.js';
 import { type Call, type Dialer, parseReply, type Reply, retryAfterOf, send } from '../shared/http.js';

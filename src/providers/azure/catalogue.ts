@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { AzureSettings } from '../../api/clouds/azure.js';
 import { toBytes } from '../../api/constraints.js';
 import { invalid } from '../error.js';

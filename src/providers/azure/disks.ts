@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { cached } from '../shared/cache.js';
 import type { Arm } from './arm.js';
 import type { VirtualMachine } from './observer.js';

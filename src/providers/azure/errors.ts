@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { ProviderError, type ProviderErrorKind } from '../error.js';
 import { jsonOf, type Reply, retryAfterOf } from '../shared/http.js';
 

@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import type { Dispatcher } from 'undici';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { AzureSettings } from '../../api/clouds/azure.js';
 import { ProviderError } from '../error.js';
 import type { ProviderContext } from '../factory.js';

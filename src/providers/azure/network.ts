@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import pMap from 'p-map';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { AzureSettings } from '../../api/clouds/azure.js';
 import { Turns } from '../../platform/turns.js';
 import { invalid } from '../error.js';

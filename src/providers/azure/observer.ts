@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { toQuantity } from '../../api/constraints.js';
 import type { Instance, InstanceRef } from '../provider.js';
 import { gone, observeInBatch } from '../shared/batch.js';

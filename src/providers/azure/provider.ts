@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { AzureSettings } from '../../api/clouds/azure.js';
 import { afterCreate, invalid, ProviderError } from '../error.js';
 import type { ProviderContext } from '../factory.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Instance } from '../provider.js';
 import { type ArmError, isCapacityCode, wordsOf } from './errors.js';
 

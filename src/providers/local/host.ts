@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { z } from 'zod';
+import * as z from 'zod';
 import { AGENT_NODE_FLAGS } from '../../api/names.js';
 import { saveFile } from '../../platform/save-file.js';
 import type { Instance, Launch, Owner } from '../provider.js';

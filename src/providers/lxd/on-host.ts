@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { invalid } from '../error.js';
 import type { Candidate, Needs } from '../provider.js';
 import { cached } from '../shared/cache.js';

@@ -1,5 +1,5 @@
 import pMap from 'p-map';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { LxdRecipe } from '../../api/clouds/lxd.js';
 import { afterCreate, invalid, ProviderError } from '../error.js';
 import type { Candidate, Instance, InstanceRef, Launch, Needs, Provider } from '../provider.js';

@@ -3,7 +3,7 @@ import { createPrivateKey, KeyObject, webcrypto, X509Certificate } from 'node:cr
 import { once } from 'node:events';
 import { connect } from 'node:tls';
 import * as x509 from '@peculiar/x509';
-import { z } from 'zod';
+import * as z from 'zod';
 import { readCredentials, unusable } from '../shared/credentials.js';
 import { type Dialer, jsonOf, unreachable } from '../shared/http.js';
 

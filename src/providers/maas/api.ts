@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Dispatcher } from 'undici';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { MaasSettings } from '../../api/clouds/maas.js';
 import { invalid, ProviderError, type ProviderErrorKind } from '../error.js';
 import type { ProviderContext } from '../factory.js';

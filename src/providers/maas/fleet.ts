@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { z } from 'zod';
+import * as z from 'zod';
 import { ProviderError } from '../error.js';
 import type { InstanceRef } from '../provider.js';
 import { cached } from '../shared/cache.js';

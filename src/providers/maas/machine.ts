@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { toQuantity } from '../../api/constraints.js';
 import { ProviderError } from '../error.js';
 import type { Instance } from '../provider.js';

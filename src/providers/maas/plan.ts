@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Space } from '../../api/cloud.js';
 import { DEFAULT_ARCH } from '../../api/clouds/images.js';
 import type { MaasSettings } from '../../api/clouds/maas.js';

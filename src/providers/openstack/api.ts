@@ -1,5 +1,5 @@
 import type { Dispatcher } from 'undici';
-import { z } from 'zod';
+import * as z from 'zod';
 import { type Dialer, parseReply, type Reply, send } from '../shared/http.js';
 import { TokenKeeper } from '../shared/token.js';
 import type { Account } from './clouds-yaml.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { DEFAULT_ARCH, DEFAULT_BASE } from '../../api/clouds/images.js';
 import type { OpenStackSettings } from '../../api/clouds/openstack.js';
 import { toBytes } from '../../api/constraints.js';

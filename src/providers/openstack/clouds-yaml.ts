@@ -1,5 +1,5 @@
 import { parse, YAMLParseError } from 'yaml';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { OpenStackSettings } from '../../api/clouds/openstack.js';
 import { ProviderError } from '../error.js';
 import { readCredentials } from '../shared/credentials.js';

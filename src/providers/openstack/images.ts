@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { ImageChoice } from '../../api/clouds/images.js';
 import { jujuArch } from '../../platform/architecture.js';
 import { invalid } from '../error.js';

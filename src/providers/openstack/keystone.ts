@@ -1,5 +1,5 @@
 import type { Dispatcher } from 'undici';
-import { z } from 'zod';
+import * as z from 'zod';
 import { invalid, ProviderError } from '../error.js';
 import { parseReply, send } from '../shared/http.js';
 import type { Grant } from '../shared/token.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { OpenStackSettings } from '../../api/clouds/openstack.js';
 import { invalid, ProviderError } from '../error.js';
 import type { ProviderContext } from '../factory.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { OpenStackSettings } from '../../api/clouds/openstack.js';
 import { toQuantity } from '../../api/constraints.js';
 import type { Hardware } from '../../api/machine.js';

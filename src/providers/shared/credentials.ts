@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { ProviderError } from '../error.js';
 
 /** Values are trimmed, since a Secret made from a file ends in a newline. No message quotes one. */

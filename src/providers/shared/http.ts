@@ -1,6 +1,6 @@
 import type { ConnectionOptions } from 'node:tls';
 import { type Dispatcher, request } from 'undici';
-import { z } from 'zod';
+import * as z from 'zod';
 import { ProviderError } from '../error.js';
 
 /** For all large replies that are being read at once. Well above the unpaged list of a large MAAS or LXD. */

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
 import ssh2, { type Client, type ParsedKey, type ServerHostKeyAlgorithm } from 'ssh2';
-import { z } from 'zod';
+import * as z from 'zod';
 import { hostId, type SshHost } from '../../api/clouds/ssh.js';
 import { ProviderError } from '../error.js';
 import { readCredentials, unusable } from '../shared/credentials.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { jujuArch } from '../../platform/architecture.js';
 import { quote } from '../../platform/shell.js';
 import { ProviderError } from '../error.js';

@@ -1,6 +1,6 @@
 import { randomInt } from 'node:crypto';
 import * as fc from 'fast-check';
-import { z } from 'zod';
+import * as z from 'zod';
 
 const { BILLET_SOAK, SOAK_MINUTES, SOAK_SEED } = z
   .object({

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { promisify } from 'node:util';
 import { expect, test, vi } from 'vitest';
 import { parseAllDocuments } from 'yaml';
-import { z } from 'zod';
+import * as z from 'zod';
 import { CloudSpec, type ProviderName, providerOf } from '../../../src/api/cloud.js';
 import { conditionOf } from '../../../src/api/resource.js';
 import { secretText } from '../../../src/kube/objects.js';
