@@ -50,6 +50,8 @@ export interface OperatorFlags extends ConnectionOptions {
 export async function operator(flags: OperatorFlags): Promise<void> {
   // Given room, V8 lets its heap grow to four times what is live.
   setFlagsFromString('--heap-growing-percent=30');
+  // Each TLS socket keeps a few bytes of the pool that was current when it opened, and with them all 64 KB.
+  Buffer.poolSize = 2048;
   const stop = stopSignal();
   const peer = peerAddress(flags);
   const listen = parseAddress(flags.listen, peer);
