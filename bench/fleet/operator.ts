@@ -37,7 +37,7 @@ export class Fleet {
       ...['--metrics-listen', `127.0.0.1:${this.#metricsPort}`, '--memory-provider'],
     ];
     const execArgv = process.env.BENCH_NODE_OPTIONS?.split(' ') ?? [];
-    const child = fork(CLI, ['operator', ...flags], { execArgv, stdio: ['ignore', 'pipe', 'inherit', 'ipc'] });
+    const child = fork(CLI, ['operator', ...flags], { execArgv, stdio: ['ipc', 'pipe', 'inherit'] });
     this.#child = child.on('message', (message: ToParent) => this.#hear(message));
     await new Promise((resolve, reject) => {
       child.on('exit', (code) => reject(new Error(`the operator ended with exit code ${code}`)));

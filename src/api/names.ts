@@ -51,12 +51,13 @@ export function isSet(object: Annotated | undefined, flag: 'forceDelete' | 'keep
 export const SYSTEM_NAMESPACE = 'billet-system';
 export const LEASE_NAME = 'billet-operator';
 
-/** They keep an agent small. It mostly waits; the optimising compilers would take 6 MB, and the start-up snapshot 4. */
+/** They keep an agent small. It mostly waits; the compilers would take 7 MB, and the start-up snapshot 4. */
 export const AGENT_NODE_FLAGS = [
   '--max-semi-space-size=1',
   '--optimize-for-size',
   '--no-opt',
   '--no-maglev',
+  '--no-sparkplug',
   '--no-node-snapshot',
   '--v8-pool-size=1',
 ];

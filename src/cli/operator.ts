@@ -1,7 +1,6 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { setFlagsFromString } from 'node:v8';
 import { pino } from 'pino';
 import { Registry } from 'prom-client';
 import { AgentPrograms } from '../artifacts/agent-programs.js';
@@ -48,10 +47,6 @@ export interface OperatorFlags extends ConnectionOptions {
 }
 
 export async function operator(flags: OperatorFlags): Promise<void> {
-  // Given room, V8 lets its heap grow to four times what is live.
-  setFlagsFromString('--heap-growing-percent=30');
-  // Each TLS socket keeps a few bytes of the pool that was current when it opened, and with them all 64 KB.
-  Buffer.poolSize = 2048;
   const stop = stopSignal();
   const peer = peerAddress(flags);
   const listen = parseAddress(flags.listen, peer);

@@ -1,7 +1,9 @@
+import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { application, machine, placedOn } from '../support/manifests.js';
 import { startModel } from '../support/model.js';
+import type { operatorProcess } from '../support/operators.js';
 import { eventually } from '../support/wait.js';
 
 test('a restart writes nothing, whatever state things are in', async () => {
@@ -30,4 +32,11 @@ test('a restart writes nothing, whatever state things are in', async () => {
   ).toEqual([]);
   await model.patch('Application', 'web', { spec: { config: { port: 80 } } });
   await model.ready('Application', 'web');
+});
+
+test('the operator makes its own Node small, and stays the process that was started', async () => {
+  const model = await startModel({ ownProcess: true });
+  const { pid } = (model.operator as ReturnType<typeof operatorProcess>).child;
+  expect(readFileSync(`/proc/${pid}/cmdline`, 'utf8').match(/--max-semi-space-size/g)).toHaveLength(1);
+  await model.ready('Cloud', 'default');
 });

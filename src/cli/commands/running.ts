@@ -61,7 +61,10 @@ export function addRunningCommands(program: Command): void {
         .choices(['trace', 'debug', 'info', 'warn', 'error'])
         .default('info'),
     )
-    .action(async (flags: OperatorFlags) => (await import('../operator.js')).operator(flags));
+    .action(async (flags: OperatorFlags) => {
+      (await import('../small-node.js')).becomeSmall();
+      await (await import('../operator.js')).operator(flags);
+    });
 
   withModel(program.command('why'))
     .description('follow an object to the root cause of its state, and say what would help')
