@@ -56,7 +56,8 @@ export function agentRoutes(gate: AgentGate, links: Links): Route[] {
       downloads.count(agent.machine, response);
       const path = gate.archiveFor(agent, request.url?.slice(CHARMS_PATH.length) ?? '');
       if (path === undefined) throw new Refusal(404);
-      const file = await open(path);
+      // A pipeline to a caller that has gone leaves the file open, and Node ends a process that drops an open one.
+      await using file = await open(path);
       await pipeline(file.createReadStream(), response.writeHead(200, { 'content-type': 'application/zip' }));
     },
   };
