@@ -153,6 +153,7 @@ function buildWorld(
       tasks: new Map(),
       units: new Map(),
     },
+    bereftRelations: new Set(),
     unsureExecuting: new Map(),
     unusedIds: new Map(),
     events: new EventRecorder(client, clock, (error) => log.debug(`cannot record an Event: ${messageOf(error)}`)),

@@ -38,6 +38,8 @@ export interface World {
   progress: ProgressBook;
   pacing: Pacing;
   witnessed: Witnessed;
+  /** The Relations that have lost an Application since they last began to form. A record may have been on its way. */
+  bereftRelations: Set<string>;
   /** By Machine: the Unit whose write to `Executing` got no answer, and so may have taken effect. */
   unsureExecuting: Map<string, string>;
   /** By Machine: the id that it was given, while the record that holds it cannot be stored. */

@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { API_VERSION, FINALIZER, labels } from '../../src/api/names.js';
 import { LEADER_PROMISE_MS } from '../../src/protocol/requests.js';
-import { cloud, machine, placedOn, task } from '../support/manifests.js';
+import { cloud, machine, placedOn, relation, task } from '../support/manifests.js';
+import { eventually } from '../support/wait.js';
 import { deployment } from './support/charms.js';
 import { type Rig, withRig } from './support/rig.js';
 import { deploy, expectReady, expectReason, foundations, play, relate, unitsOf } from './support/story.js';
@@ -84,6 +85,22 @@ describe.concurrent('narrow windows', () => {
       await rig.apply({ apiVersion: API_VERSION, kind: 'Unit', metadata, spec } as never);
       await rig.gone('Unit', 'log-2');
       await rig.settle(() => expectReady(rig, 'Application log'));
+    }));
+
+  test('a relation breaks though its record is stored only once its Application has been deleted', () =>
+    withRig(async (rig) => {
+      await deployDb(rig, { replicas: 0 });
+      await rig.apply(deployment('web', { replicas: 0 }));
+      await rig.settle(() => expectReady(rig, 'Application web'));
+      const [asked, released] = [Promise.withResolvers<void>(), Promise.withResolvers<void>()];
+      rig.proxy.faults.holds = ({ method, path }) =>
+        method === 'POST' && path.endsWith('secrets') ? (asked.resolve(), released.promise) : undefined;
+      await rig.apply(relation('web-db', 'web', 'db'));
+      await asked.promise;
+      await rig.delete('Application', 'web');
+      await eventually(() => expect(rig.names('Application')).toEqual(['db']));
+      released.resolve();
+      await rig.settle(() => expectReason(rig, 'Relation', 'web-db', 'ApplicationNotFound'));
     }));
 
   test('a halted rollout stays halted while the failed hook is being retried, however slowly', () =>

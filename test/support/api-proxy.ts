@@ -44,6 +44,8 @@ export async function openApiProxy(upstreamKubeconfig: string, kubeconfig: strin
   const gone = new Set<string>();
   const faults: {
     mishap?: (call: ApiCall) => Mishap | undefined;
+    /** The call reaches the server only once this is done. */
+    holds?: (call: ApiCall) => Promise<void> | undefined;
     /** What the watches of these collections carry waits for `flush`. */
     delays?: (path: string) => boolean;
   } = {};
@@ -76,6 +78,7 @@ export async function openApiProxy(upstreamKubeconfig: string, kubeconfig: strin
     if (mishap && 'refuse' in mishap) return refuse(response, mishap.refuse);
     const lose = () => (mishap?.onLost?.(), response.destroy());
     if (mishap?.lose === 'request') return lose();
+    await faults.holds?.({ method, path: url.pathname });
     const path = isWatch && expired.delete(url.pathname) ? FORGOTTEN : url.pathname + url.search;
     const headers = {
       'content-type': request.headers['content-type'] ?? '',

@@ -4,7 +4,7 @@ import { holds } from '../../api/resource.js';
 import { jujuName, ranOn, type Unit } from '../../api/unit.js';
 import { timestamp } from '../../kube/clock.js';
 import type { Verdict } from '../../kube/conditions.js';
-import { isDeleting } from '../../kube/objects.js';
+import { isDeleting, keyOf } from '../../kube/objects.js';
 import { actAndReport } from '../act-and-report.js';
 import { unitFirewall } from '../firewall/status.js';
 import { recordTurn } from '../history.js';
@@ -117,6 +117,7 @@ async function tearDown(world: World, key: string): Promise<Verdict | undefined>
       : waiting('Deleting', 'an earlier Application of this name is still being torn down');
   }
   // With the record gone, nothing would tell its relations that it was deleted, and is not merely missing.
+  for (const { metadata } of resources.relationsNaming.get(key)) world.bereftRelations.add(keyOf(metadata));
   for (const secret of resources.relationRecordsOf.get(key)) {
     await resources.relationRecords.update(resources.relationRecords.ownerKey(secret) ?? '', (record) => ({
       ...record,

@@ -26,6 +26,7 @@ export async function formRelation(world: World, relation: Relation, spec: Relat
   const conflict = conflictOf(world, relation, provider, requirer) ?? conflictOf(world, relation, requirer, provider);
   if (conflict) return conflict;
 
+  world.bereftRelations.delete(keyOf(relation.metadata));
   const ends = [provider, requirer].map(({ application, subordinate, endpoint: { name: endpoint, role } }) => {
     const incarnation = resources.applicationRecords.get(sibling(relation, application))?.incarnation ?? '';
     return { application, incarnation, endpoint, role, subordinate };

@@ -38,6 +38,7 @@ async function act(world: World, key: string): Promise<Verdict | undefined> {
   }
 
   const relation = relations.get(key);
+  if (!relation) world.bereftRelations.delete(key);
   if (!relation || records.get(key)) return undefined;
   if (isDeleting(relation)) return void (await relations.release(relation, FINALIZER));
   if (!relation.spec) return stalled('InvalidSpec', relation.invalid);
@@ -45,14 +46,15 @@ async function act(world: World, key: string): Promise<Verdict | undefined> {
 }
 
 /** An Application that is merely missing breaks nothing. One that is deleted marks its relations before it goes. */
-function mustBreak({ resources }: World, key: string, { namespace, ends }: RelationRecord): boolean {
+function mustBreak({ resources, bereftRelations }: World, key: string, { namespace, ends }: RelationRecord): boolean {
   const relation = resources.relations.get(key);
   if (isDeleting(relation) || resources.relationRecords.standing(key, relation) === 'condemned') return true;
   return ends.some(({ application: name, incarnation }) => {
     const application = keyOf({ namespace, name });
     const isLeaving =
       resources.isApplicationLeaving(application) && !isSet(resources.applications.get(application), 'paused');
-    return isLeaving || (resources.applicationRecords.get(application)?.incarnation ?? incarnation) !== incarnation;
+    const record = resources.applicationRecords.get(application);
+    return isLeaving || (record ? record.incarnation !== incarnation : bereftRelations.has(key));
   });
 }
 
